@@ -51,14 +51,13 @@ def contestants(device: torch.device, runs: int = 210) -> dict[str, Callable[[],
                 optimiser.step()
         return lambda: metrics.ranking_loss(Y, models[-1](X.values))
 
-    x, weight = X.rows(batches[0]), stack.weight.clone()
-    scores, gradient = x @ weight, torch.empty_like(stack.gradient)
+    # In the trainer's layout, a row for each output, which is the fastest on a CPU.
+    x, weight = X.rows(batches[0]), stack.weight.T.clone()
+    scores, gradient = weight @ x.T, torch.empty_like(weight)
 
     def products() -> None:
         for _ in batches:
-            torch.mm(x, weight, out=scores)
-            # In the trainer's blocks, which is the faster way on a CPU.
-            for part in x.T.split(stack.block):
-                torch.mm(part, scores, out=gradient[: len(part)])
+            torch.mm(weight, x.T, out=scores)
+            torch.mm(scores, x, out=gradient)
 
     return {"ours": ours, "plain loop": plain, "bare products": products}

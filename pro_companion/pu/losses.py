@@ -42,7 +42,7 @@ def tag_loss(
         table = weights.reshape(-1, q)
         against *= table.index_select(0, (row * q + j) % len(table))
     f = scores.reshape(-1, q)
-    margin = f.flatten().index_select(0, row * q + j)[:, None] - f.index_select(0, row)
+    margin = (-f).index_select(0, row).add_(f.flatten().index_select(0, row * q + j)[:, None])
     cost = gains[slot] * (against * surrogates.get(surrogate)(margin)).sum(-1)
     return cost.new_zeros(len(f)).index_add(0, row, cost).view(scores.shape[:-1])
 

@@ -21,7 +21,7 @@ from .features import Features
 from .replay import Replay
 
 CPU_STACK_BYTES = 2 * 2**30
-CPU_BLOCK = 256  # Features for each thread.
+CPU_TERMS = 2**21  # Terms of a loss at a time, so that they stay in a CPU's cache.
 QUIET: dict[str, Any] = {"leave": False, "delay": 15}  # Only long work shows a progress bar.
 
 
@@ -80,14 +80,18 @@ def initial_weight(d: int, q: int, seed: int | None) -> Tensor:
 class _Optimiser:
     """Adam or SGD on one tensor. Both work element by element, so runs stay apart."""
 
-    def __init__(self, parameter: Tensor, schedule: Schedule) -> None:
-        self.parameter, self.lr = parameter, schedule.lr
+    def __init__(self, parameter: Tensor, l2: float | Tensor, schedule: Schedule) -> None:
+        self.parameter, self.l2, self.lr = parameter, l2, schedule.lr
+        self.gradient = torch.empty_like(parameter)
         self.count = torch.zeros((), device=parameter.device)
-        self.moments = [
-            torch.zeros_like(parameter) for _ in range(2 * (schedule.optimiser == "adam"))
-        ]
+        moments = 2 * (schedule.optimiser == "adam")
+        self.moments = [torch.zeros_like(parameter) for _ in range(moments)]
 
-    def update(self, gradient: Tensor, l2: float) -> None:
+    def update(self) -> None:
+        """Add the penalty's gradient to ``gradient``, and take a step."""
+        gradient, l2 = self.gradient, self.l2
+        if isinstance(l2, Tensor):
+            gradient, l2 = gradient.addcmul_(self.parameter, l2), 0.0
         if not self.moments:
             gradient = gradient.add_(self.parameter, alpha=l2) if l2 else gradient
             rate = self.count.add_(1).to(gradient).rsqrt()
@@ -98,6 +102,18 @@ class _Optimiser:
             fused=True, capturable=gradient.is_cuda, lr=self.lr, weight_decay=l2,
             beta1=0.9, beta2=0.999, eps=1e-8, amsgrad=False, maximize=False,
         )  # fmt: skip
+
+
+def _slope(objective: Objective, scores: Tensor, index: Tensor) -> Tensor:
+    """The gradient of the summed loss with respect to scores of shape (rows, runs, q)."""
+    terms = scores.shape[1] * max(1, objective.terms)
+    size = max(1, CPU_TERMS // terms) if scores.is_cpu else len(index)
+    slopes = []
+    for f, rows in zip(scores.split(size), index.split(size), strict=True):
+        with torch.enable_grad():
+            f = f.contiguous().requires_grad_()
+            slopes += torch.autograd.grad(objective(f, rows).sum(), f)
+    return torch.cat(slopes) if len(slopes) > 1 else slopes[0]
 
 
 class Stack:
@@ -111,34 +127,32 @@ class Stack:
         self.objectives = [
             Objective.stack([o.to(X.device, X.values.dtype) for o in group]) for group in groups
         ]
-        self.weight = torch.cat([initial_weight(d, q, r.seed) for r in runs], 1).to(X.values)
-        self.bias = X.values.new_zeros(len(runs) * q)
         self.scale = new([r.scale for r in runs])[:, None]
-        self.l2 = new([r.l2 for r in runs]).repeat_interleave(q)
-        self.common_l2 = runs[0].l2 if len({r.l2 for r in runs}) == 1 else None
-        # A CPU updates a block of features at a time, while its gradient is still in the cache.
-        blocked = X.device.type == "cpu" and not X.sparse
-        self.block = CPU_BLOCK * torch.get_num_threads() if blocked else d
-        self.parts = [_Optimiser(part, schedule) for part in self.weight.split(self.block)]
-        self.intercepts = _Optimiser(self.bias, schedule)
-        self.gradient = torch.empty_like(self.parts[0].parameter)
+        first = [initial_weight(d, q, run.seed) for run in runs]
+        l2 = new([run.l2 for run in runs]).repeat_interleave(q)
+        # Dense products are fastest with a row of memory for each output, and sparse ones with a
+        # row for each feature. Either way, ``weight`` has shape (d, runs * q).
+        if X.sparse:
+            stored = torch.cat(first, 1).to(X.values)
+        else:
+            stored, l2 = torch.cat([w.T for w in first]).to(X.values).contiguous(), l2[:, None]
+        self.weight = stored if X.sparse else stored.T
+        self.bias = X.values.new_zeros(len(runs) * q)
+        shared = len({run.l2 for run in runs}) == 1  # Then Adam adds the penalty at no cost.
+        self.weights = _Optimiser(stored, runs[0].l2 if shared else l2, schedule)
+        self.biases = _Optimiser(self.bias, 0.0, schedule)
 
     def step(self, index: Tensor) -> None:
         """One update of every run on the rows ``index``. It never waits for the device."""
-        x = self.X.rows(index)
-        scores = torch.addmm(self.bias, x, self.weight).view(len(index), -1, self.q)
-        with torch.enable_grad():
-            parts = [part.contiguous().requires_grad_() for part in scores.split(self.sizes, 1)]
-            losses = [o(f, index).sum() for o, f in zip(self.objectives, parts, strict=True)]
-            slopes = torch.autograd.grad(losses, parts)
+        x, sparse = self.X.rows(index), self.X.sparse
+        scores = (x @ self.weight if sparse else (self.weight.T @ x.T).T).add_(self.bias)
+        parts = scores.unflatten(1, (-1, self.q)).split(self.sizes, 1)
+        slopes = [_slope(o, f, index) for o, f in zip(self.objectives, parts, strict=True)]
         slope = torch.cat(slopes, 1).mul_(self.scale / len(index)).flatten(1)
-        columns = [x.t()] if self.X.sparse else x.t().split(self.block)
-        for part, x_part in zip(self.parts, columns, strict=True):
-            gradient = torch.mm(x_part, slope, out=self.gradient[: len(x_part)])
-            if self.common_l2 is None:
-                gradient.addcmul_(part.parameter, self.l2)
-            part.update(gradient, self.common_l2 or 0.0)
-        self.intercepts.update(slope.sum(0), 0.0)
+        torch.mm(*((x.t(), slope) if sparse else (slope.T, x)), out=self.weights.gradient)
+        torch.sum(slope, 0, out=self.biases.gradient)
+        self.weights.update()
+        self.biases.update()
 
     def models(self) -> list[Linear]:
         """Each run's scorer."""

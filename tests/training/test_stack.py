@@ -53,7 +53,7 @@ def plain_loop(one, schedule):
     ("optimiser", "l2"), [("adam", None), ("adam", 0.1), ("sgd", None), ("sgd", 0.1)]
 )
 def test_a_stacked_run_equals_the_plain_loop(device, layout, optimiser, l2, monkeypatch):
-    monkeypatch.setattr(stack, "CPU_BLOCK", 2)
+    monkeypatch.setattr(stack, "CPU_TERMS", 300)
     schedule, runs = Schedule(6, optimiser, 0.02, batch_size=32), every_method(l2)
     models = train_stack(Features(layout(X), device), runs, Q, schedule)
     for one, model in zip(runs, models, strict=True):
