@@ -1,8 +1,10 @@
 """Figures 2 and 3 of Xie and Huang. See :doc:`/book/experiments-photographs`."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +16,13 @@ from .._checks import as_labels
 from ..datasets import catalogue, coco, voc
 from ..datasets.base import Dataset
 from ..datasets.images import Photos, checksums
-from ..methods import build
-from ..objective import Objective, Supervision
-from ..pro.annotators import sample_comparisons
+from ..objective import Objective
 from ..training.backbones import RESNET18, Backbone, fingerprint
 from ..training.features import Features
 from ..training.finetune import FineTuner, Recipe
 from ..training.pipeline import ImageBank
 from ..training.stack import Run, Schedule, train_stack
-from .linear import REPEATS, full_labels_once, measure
+from .linear import REPEATS, from_comparisons, full_labels_once, measure
 from .runner import Cell, Experiment
 
 PHOTOS: dict[str, Callable[[], tuple[Photos, Photos]]] = {
@@ -31,12 +31,6 @@ PHOTOS: dict[str, Callable[[], tuple[Photos, Photos]]] = {
     "coco-subset": coco.subset,
     "coco-sample": coco.pro_sample,
 }
-
-
-def _objective(Y: np.ndarray, cell: Cell) -> Objective:
-    pairs = sample_comparisons(Y, cell["K"], random_state=[cell["seed"], cell["K"]])
-    data = Supervision(torch.from_numpy(pairs), Y.shape[1], truth=as_labels(Y))
-    return build(cell["method"], data).to("cpu")
 
 
 def _measure(train: Dataset, test: Dataset, scores: torch.Tensor) -> dict[str, float]:
@@ -50,35 +44,42 @@ def _measure(train: Dataset, test: Dataset, scores: torch.Tensor) -> dict[str, f
     }
 
 
-def choose_penalty(
-    X: Features, objective: Objective, q: int, schedule: Schedule, penalties: Sequence[float]
-) -> float:
-    """The penalty with the least loss on every fifth example, after training on the rest."""
+def choose_penalties(
+    X: Features, objectives: list[Objective], q: int, schedule: Schedule, penalties: list[float]
+) -> list[float]:
+    """Each objective's penalty: the best on every fifth example, after training on the rest."""
     if len(penalties) == 1:
-        return penalties[0]
-    objective, every = objective.to(X.device), torch.arange(X.shape[0], device=X.device)
+        return penalties * len(objectives)
+    every = torch.arange(X.shape[0], device=X.device)
     kept, held = every[every % 5 > 0], every[::5]
-    part = replace(objective, rows=tuple(row[kept] for row in objective.rows))
-    trials = [Run(part, l2, seed=0) for l2 in penalties]
-    models = train_stack(Features(X.rows(kept), X.device), trials, q, schedule)
-    losses = [objective(X.scores(*model)[held], held).mean().item() for model in models]
-    return penalties[int(np.argmin(losses))]
+    parts = [replace(o, rows=tuple(row[kept] for row in o.rows)) for o in objectives]
+    trials = [Run(part, l2, seed=0) for part in parts for l2 in penalties]
+    models = iter(train_stack(Features(X.rows(kept), X.device), trials, q, schedule))
+    scores = Features(X.rows(held), X.device).scores
+    losses = [[o(scores(*next(models)), held).mean().item() for _ in penalties] for o in objectives]
+    return [penalties[best] for best in np.argmin(losses, 1)]
 
 
 def train_frozen(cells: list[Cell], device: torch.device) -> list[dict[str, float]]:
-    """The repeats of one method at one K: linear scorers on cached features.
+    """Linear scorers on cached features: one stack to choose the penalties, and one to use them.
 
-    They share a penalty, which is chosen on the comparisons of seed 0.
+    The repeats of a method at one K share a penalty, which is chosen on the comparisons of seed 0.
     """
     job = cells[0]
     train, test = catalogue.split(job["dataset"], device)
     X, X_test, q = Features(train.X, device), Features(test.X, device), train.Y.shape[1]
     schedule = Schedule(job["epochs"], "adam", job["lr"], job["batch_size"])
+    objective, setting = from_comparisons(train.Y, device), itemgetter("method", "K")
+    first = {setting(cell): cell | {"seed": 0} for cell in cells}
     penalties = [float(word) for word in job["penalties"].split()]
-    l2 = choose_penalty(X, _objective(train.Y, job | {"seed": 0}), q, schedule, penalties)
-    runs = [Run(_objective(train.Y, cell), l2, cell["seed"]) for cell in cells]
-    models = train_stack(X, runs, q, schedule)
-    return [{"l2": l2} | _measure(train, test, X_test.scores(*model)) for model in models]
+    chosen = choose_penalties(X, list(map(objective, first.values())), q, schedule, penalties)
+    l2 = dict(zip(first, chosen, strict=True))
+    runs = [Run(objective(cell), l2[setting(cell)], cell["seed"]) for cell in cells]
+    models = train_stack(X, runs, q, schedule, progress=sys.stderr.isatty())
+    return [
+        {"l2": run.l2} | _measure(train, test, X_test.scores(*model))
+        for run, model in zip(runs, models, strict=True)
+    ]
 
 
 @lru_cache(maxsize=1)
@@ -101,7 +102,7 @@ def train_finetuned(cells: list[Cell], device: torch.device) -> list[dict[str, f
     contents = fingerprint(backbone.identity(), *checksums(train.paths + test.paths))
     tuner, bank = _decoded(tuple(train.paths), tuple(test.paths), backbone, device, contents)
     recipe = Recipe(**{field.name: cell[field.name] for field in fields(Recipe)})
-    network = tuner.fit(_objective(train.Y, cell), train.Y.shape[1], recipe)
+    network = tuner.fit(from_comparisons(train.Y, device)(cell), train.Y.shape[1], recipe)
     seen, unseen = (Dataset(part.paths, part.Y, part.label_names) for part in (train, test))
     return [_measure(seen, unseen, torch.from_numpy(network.scores(bank)))]
 
@@ -113,7 +114,8 @@ VOC_K, COCO_K = [0, *range(6, 17, 2)], [0, *range(5, 31, 5)]
 def _frozen(summary: str, dataset: str, K: list[int]) -> Experiment:
     grid: dict[str, Any] = {"dataset": [dataset], "method": METHODS, "K": K, "seed": REPEATS}
     grid |= {"epochs": [30], "lr": [0.003], "batch_size": [200], "penalties": ["0.001 0.01 0.1 1"]}
-    return Experiment(summary, grid, ("seed",), train_frozen, full_labels_once, linear=True)
+    stacked = "method", "K", "seed"
+    return Experiment(summary, grid, stacked, train_frozen, full_labels_once, linear=True)
 
 
 def _finetuned(summary: str, dataset: str, backbone: str, K: list[int]) -> Experiment:

@@ -9,6 +9,7 @@ from pro_companion.__main__ import main
 from pro_companion.datasets import voc
 from pro_companion.datasets.base import Dataset
 from pro_companion.experiments import photographs
+from pro_companion.experiments.linear import from_comparisons
 from pro_companion.training.features import Features
 from pro_companion.training.finetune import Training
 from pro_companion.training.stack import Schedule
@@ -117,9 +118,9 @@ def test_noise_gets_the_strong_penalty_and_signal_the_weak_one():
     X = rng.normal(size=(200, 40)).astype(np.float32)
     cell = {"method": "logistic", "K": 1, "seed": 0}
     signal, noise = (np.c_[x > 0, x < 0] for x in (X[:, 0], rng.normal(size=200)))
-    for Y, best in [(signal, 0.001), (noise, 10)]:
-        problem = Features(X, "cpu"), photographs._objective(Y, cell), 2, Schedule(40, lr=0.05)
-        assert photographs.choose_penalty(*problem, [10, 0.001]) == best
+    objectives = [from_comparisons(Y, "cpu")(cell) for Y in (signal, noise)]
+    problem = Features(X, "cpu"), objectives, 2, Schedule(40, lr=0.05)
+    assert photographs.choose_penalties(*problem, [10, 0.001]) == [0.001, 10]
 
 
 def test_the_two_extra_measurements():
