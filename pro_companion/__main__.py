@@ -46,8 +46,7 @@ def _list() -> None:
 
 
 def _run(options: argparse.Namespace) -> None:
-    linear = [name for name, e in experiments.EXPERIMENTS.items() if e.linear]
-    names = [n for name in options.names for n in (linear if name == "linear" else [name])]
+    names = [n for m in options.names for n in (experiments.LINEAR if m == "linear" else [m])]
     if bad := [text for text in options.only if "=" not in text]:
         raise ValueError(f"--only takes AXIS=VALUES, such as K=3,8, not {bad[0]!r}.")
     only = {axis: values.split(",") for axis, values in (t.split("=", 1) for t in options.only)}

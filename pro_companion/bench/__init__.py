@@ -14,7 +14,7 @@ from .._checks import check_count
 from ..datasets.base import MissingDataError
 from ..experiments import results
 from ..training.features import pick_device
-from . import finetuning, fitting, priors, scale, stacking
+from . import finetuning, fitting, linear, priors, scale, stacking
 
 Contestants = Callable[[torch.device], Mapping[str, Callable[[], object]]]
 Rows = Iterator[dict[str, Any]]
@@ -53,6 +53,7 @@ BENCHMARKS: dict[str, Callable[[torch.device, int], Rows]] = {
     "priors": partial(_race, priors.contestants, warm=False),
     "growth": partial(scale.rows, scale.GROWTH),
     "large": lambda device, repeats: scale.rows(scale.LARGE, device, 1),
+    "linear": lambda device, repeats: linear.rows(device),
 }
 
 
@@ -68,11 +69,14 @@ def report(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def run(names: Sequence[str], repeats: int, folder: str, device: str | None) -> None:
-    """Run those benchmarks, or all; print each, and write it to ``bench/NAME-DEVICE.csv``."""
+    """Run those benchmarks; print each, and write it to ``bench/NAME-DEVICE.csv``.
+
+    With no name it runs all but ``linear``, which takes a CPU most of an hour.
+    """
     check_count(repeats, "--repeats", 1)
     if unknown := [name for name in names if name not in BENCHMARKS]:
         raise ValueError(f"There is no benchmark {unknown[0]!r}: {', '.join(BENCHMARKS)}.")
-    for name in names or BENCHMARKS:
+    for name in names or [name for name in BENCHMARKS if name != "linear"]:
         where = pick_device("cpu" if name.startswith("fit-") else device)  # As scikit-learn does.
         origin = results.provenance(
             f"python -m pro_companion bench {name} --repeats {repeats}", where

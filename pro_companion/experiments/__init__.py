@@ -23,6 +23,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     **people.EXPERIMENTS,
     **budget.EXPERIMENTS,
 }
+LINEAR = [name for name, experiment in EXPERIMENTS.items() if experiment.linear]
 
 
 def find(name: str) -> Experiment:
