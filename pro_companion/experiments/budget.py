@@ -85,7 +85,7 @@ def learn(
     if question in ("yes-no", "tag"):
         objective, intercepts = (yes_no if question == "yes-no" else single_tags)(places, K, rng)
         search = Search(X, q, "linear", None, None, device, rng)
-        return search.likelihood(lambda: (objective, objective), intercepts).scorer
+        return search.likelihood(lambda _: (objective, objective), intercepts).scorer
     if question not in ("pair", "chosen-pair"):
         raise ValueError(f"question must be pair, chosen-pair, yes-no or tag, not {question!r}.")
     check_count(K, f"K, for pairs of {q} labels,", 1, q * (q - 1) // 2)

@@ -97,7 +97,7 @@ def compare(cells: list[Cell], device: torch.device) -> Iterator[dict[str, Any]]
             start = torch.zeros(q)
             if method == "assume-negative":
                 start = priors.naive(labels).logit(0.5 / len(labels))
-            scorer, row["l2"] = search.likelihood(lambda o=loss: (o, o), start)
+            scorer, row["l2"] = search.likelihood(lambda _, o=loss: (o, o), start)
             scores = scorer(test.X)
         elif method == "frequency":
             scores = np.tile(train.Y.mean(0), (len(test.Y), 1))
@@ -157,7 +157,9 @@ def _affordable(cell: Cell) -> bool:
     """The two large sets, and the two mild deficits, get fewer runs."""
     name, method, deficit = cell["dataset"], cell["method"], cell.get("deficit", "uneven 80%")
     large = name in ("bibtex", "delicious")
-    if (name == "delicious" and cell["seed"]) or (large and method == "auto/linear"):
+    if name == "delicious" and cell["seed"]:  # Only the closest race is repeated.
+        return "deficit" not in cell and method in ("auto", "scikit-learn")
+    if large and method == "auto/linear":
         return False
     if method == "u-ccmn" and K[name] > 16:  # Its cost grows with the square of the labels.
         return False

@@ -30,9 +30,10 @@ def answer_loss(scores: Tensor, *labels: Tensor, surrogate: str) -> Tensor:
     """For each example, minus the log of the chance of its answers, with p = sigmoid(scores).
 
     All the answers about one label are explained together, by that label being relevant or not.
-    That counts each answer twice, hence the half. ``pull`` draws every p towards ``RARE``.
+    That counts each answer twice, hence the half. ``pull`` draws every p towards ``RARE``, and
+    ``doubt``, the posterior variance of a score, charges for the noise that it is free to fit.
     """
-    shown, winners, losers, real, tied, flip, candour, pull = labels
+    shown, winners, losers, real, tied, flip, candour, pull, doubt = labels
     f = scores.gather(-1, shown)
     p, zeros = f.sigmoid(), torch.zeros_like(f)
     p_winner, p_loser = p.gather(-1, winners), p.gather(-1, losers)
@@ -45,7 +46,8 @@ def answer_loss(scores: Tensor, *labels: Tensor, surrogate: str) -> Tensor:
     absent, present, softplus = log_chance_given(0), log_chance_given(1), F.softplus(f)
     evidence = absent + F.softplus(f + present - absent) - softplus
     answers = zeros.scatter_add(-1, winners, real).scatter_add_(-1, losers, real)
-    return (pull * answers * (softplus - RARE * f) - evidence / 2).sum(-1)
+    prior = pull * (softplus - RARE * f) + doubt / 2 * (p - p * p) ** 2
+    return (answers * prior - evidence / 2).sum(-1)
 
 
 class Answers:
@@ -60,7 +62,9 @@ class Answers:
         tied = tied if tied is not None and tied.any() else real[:, :0]
         self.rows = shown, *(side.contiguous() for side in sides), real.float(), tied
 
-    def likelihood(self, flip: float, candour: float = 0.0, pull: float = 0.0) -> Objective:
+    def likelihood(
+        self, flip: float, candour: float = 0.0, pull: float = 0.0, doubt: float = 0.0
+    ) -> Objective:
         """The objective for an annotator with those habits."""
-        rates = torch.tensor([flip, candour, pull], dtype=torch.float64).unbind()
+        rates = torch.tensor([flip, candour, pull, doubt], dtype=torch.float64).unbind()
         return Objective(answer_loss, "log", self.rows, rates, terms=self.rows[1].shape[1])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..objective import Objective
 from . import maps
 from .calibration import recalibrate
 from .features import Features
-from .solver import Solver
+from .solver import INTERCEPT_L2, Solver
 from .stack import QUIET, Linear, Run, Schedule, train_stack
 
 FOLDS, MAX_ITER, STEPS = 5, 40, 200  # Steps of L-BFGS at most, and of Adam at least.
@@ -35,7 +35,10 @@ PENALTIES = Axis([2.0 ** (1.5 * power) for power in range(5, -10, -1)], first=5)
 STACK_PENALTIES = (2, 0.5, 0.12, 0.03, 0.006)  # Times the loss of equal scores.
 
 Model = Callable[..., tuple[Objective, Objective]]
-"""From its settings to the objective that trains it, and the one that judges it."""
+"""Gives the objective that trains it, and the one that judges it.
+
+It takes :meth:`Solver.uncertainty` at the penalty being tried, and then its settings by name.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,12 @@ class _Trial(NamedTuple):
     loss: float
     theta: Tensor
     at: dict[str, float]
+
+
+def _objectives(
+    model: Model, solver: Solver, l2: float, **settings: float
+) -> tuple[Objective, Objective]:
+    return model(partial(solver.uncertainty, l2), **settings)
 
 
 def _calibrated(
@@ -121,21 +130,26 @@ class Search:
         theta = solver.minimise(solver.start(held.shape[1]), objective, ~held, l2, MAX_ITER)
         return torch.cat([scores[held[rows]] for rows, scores, _ in solver.scores(theta)])
 
-    def likelihood(self, model: Model, intercepts: Tensor, **axes: Axis) -> Fitted:
+    def likelihood(
+        self, model: Model, intercepts: Tensor, intercept_l2: float = INTERCEPT_L2, **axes: Axis
+    ) -> Fitted:
         """Choose the kernel, the penalty and ``axes`` by cross-validation, and calibrate."""
         axes = {"l2": PENALTIES if self.l2 is None else Axis([self.l2])} | axes
         held = self._held_out(FOLDS)[:, : FOLDS if self.X.shape[0] * self.q <= SMALL else 1]
         fits = []
         with tqdm(desc="fitting", unit=" candidates", **QUIET) as bar:
             for Z, scorer in self._spaces(self.kernel):
-                solver = Solver(Z, intercepts, held.shape[1])
+                solver = Solver(Z, intercepts, held.shape[1], intercept_l2)
                 best = self._walk(solver, model, held, axes, bar.update)
                 axes = {k: a._replace(first=a.values.index(best.at[k])) for k, a in axes.items()}
                 fits.append((best, solver, scorer))
             (_, theta, at), solver, scorer = min(fits, key=lambda fit: fit[0].loss)
-            l2, (train, judge) = at.pop("l2"), model(**at)
-            _, stretch, shift = _calibrated(solver, theta, judge, held, by_label=True)
-            if held.shape[1] == 1:  # The mean of five folds has seen every row; one fold has not.
+            l2, (train, judge) = at["l2"], _objectives(model, solver, **at)
+            # The mean of five folds has seen every row. One fold is refitted, and then needs no
+            # corrections by label: it would learn from the held-out rows twice.
+            refit = held.shape[1] == 1
+            _, stretch, shift = _calibrated(solver, theta, judge, held, by_label=not refit)
+            if refit:
                 theta = solver.minimise(theta, train, held | True, l2, self.max_iter or MAX_ITER)
         weight, bias = solver.linear(theta.mean(1, keepdim=True))
         return Fitted(scorer(stretch(weight), stretch(bias) + shift), l2)
@@ -146,7 +160,7 @@ class Search:
         """Move each setting in turn while the held-out loss falls, starting from the best fit."""
 
         def trial(theta: Tensor, at: dict[str, float]) -> _Trial:
-            train, judge = model(**{name: at[name] for name in at if name != "l2"})
+            train, judge = _objectives(model, solver, **at)
             theta = solver.minimise(theta, train, ~held, at["l2"], self.max_iter or MAX_ITER)
             done()
             return _Trial(_calibrated(solver, theta, judge, held)[0], theta, at)

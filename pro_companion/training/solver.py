@@ -6,6 +6,7 @@ are solved as one problem, and a pass over the rows goes a cache-sized block at 
 
 from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -42,8 +43,11 @@ class Solver:
     weight where the features vary more, and centres the intercepts on ``intercepts``.
     """
 
-    def __init__(self, X: Features, intercepts: Tensor, folds: int) -> None:
+    def __init__(
+        self, X: Features, intercepts: Tensor, folds: int, intercept_l2: float = INTERCEPT_L2
+    ) -> None:
         self.X, self.intercepts, (n, d) = X, intercepts.to(X.values), X.shape
+        self.intercept_l2 = intercept_l2
         width = folds * len(intercepts)
         size = max(64, BLOCK // max(width, 1 if X.sparse else d // 4))
         if X.sparse:  # Each block adds to the gradient of most features, so make it worth that.
@@ -84,6 +88,23 @@ class Solver:
         else:
             total.index_add_(0, back[0], back[1] @ slope)
 
+    @cached_property
+    def _minor_variance(self) -> Tensor:
+        """What the principal directions leave of the variance, judged from a sample of rows."""
+        n = self.X.shape[0]
+        x = self.X.rows(torch.arange(0, n, 1 + n // 1000, device=self.X.device))
+        return ((x * x).sum() / len(x) - self.mean @ self.mean - self.variances.sum()).clamp(min=0)
+
+    def uncertainty(self, l2: float, information: float) -> float:
+        """The posterior variance of a score, if rows that hold that Fisher information trained it.
+
+        The directions that are not principal are taken to vary equally.
+        """
+        v, rest = self.variances, self._minor_variance
+        each = rest / max(1, min(self.X.shape) - len(v))
+        minor = rest / (l2 * self.stiffness[0] + information * each)
+        return ((v / (l2 * self.stiffness + information * v)).sum() + minor).item()
+
     def start(self, folds: int) -> Tensor:
         """The mean of the prior."""
         theta = self.mean.new_zeros(len(self.mean) + 1, folds, len(self.intercepts))
@@ -107,7 +128,7 @@ class Solver:
         """The penalised loss, its gradient, and each output's Fisher information."""
         gradient, offset = theta.flatten(1).clone(), (theta[-1] - self.intercepts).flatten()
         self._stretch(gradient[:-1], l2 * self.stiffness)
-        gradient[-1] = INTERCEPT_L2 * offset
+        gradient[-1] = self.intercept_l2 * offset
         value = (_dot(gradient[:-1], theta[:-1]) + _dot(gradient[-1], offset)) / 2
         total, information = torch.zeros_like(gradient[-1]), torch.zeros_like(gradient[-1])
         for rows, scores, back in self.scores(theta):
@@ -130,7 +151,7 @@ class Solver:
     def _precondition(self, v: Tensor, information: Tensor, l2: float) -> Tensor:
         """Divide, in place, by the Hessian that equal curvature in every row would give."""
         self._stretch(v[:-1], 1 / (self.variances * information + l2 * self.stiffness))
-        v[-1] /= information + INTERCEPT_L2
+        v[-1] /= information + self.intercept_l2
         return v
 
     def minimise(
