@@ -5,9 +5,10 @@ A world has a few points and a few labels. A scorer is just a table of shape (po
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -40,6 +41,12 @@ class Population:
     def expect(self, method: Callable[..., Objective], scores: Tensor, surrogate: str) -> Tensor:
         """The expectation of the very loss that ``method`` trains with."""
         return self.data.known("mass") @ method(self.data, surrogate)(scores[self.points])
+
+    def sample(self, n: int, rng: np.random.Generator) -> "Population":
+        """A sample of n examples: the same rows, each with its share of the sample as its mass."""
+        check_count(n, "n", 1)
+        mass = torch.from_numpy(rng.multinomial(n, self.data.share.numpy()) / n)
+        return replace(self, data=replace(self.data, mass=mass))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,20 +120,21 @@ class World:
         y_j, y_k = self.sets[:, :, None], self.sets[:, None, :]
         mass = self.joint[..., None, None] * torch.where(y_j == y_k, rule[:, None], y_j)
         x, y, winner, loser = at = mass.nonzero(as_tuple=True)
-        return self._population(x, y, torch.stack([winner, loser], 1)[:, None], mass[at])
+        return self.population(x, y, torch.stack([winner, loser], 1)[:, None], mass[at])
 
     def tagged(self, rule: Tensor) -> Population:
         """Tags drawn by ``rule[y, s]`` or ``rule[x, y, s]``: P(tag set s | label set y)."""
         mass = self.joint[..., None] * rule
         x, y, s = at = mass.nonzero(as_tuple=True)
-        return self._population(x, y, self.sets[s].bool(), mass[at])
+        return self.population(x, y, self.sets[s].bool(), mass[at])
 
     def censored(self, propensity: Any) -> Population:
         """Each relevant label j is given with chance ``propensity[j]``, independently."""
         c = as_probabilities(propensity, self.n_labels, "propensity")
         return self.tagged(_independent(self.sets * c))
 
-    def _population(self, x: Tensor, y: Tensor, labels: Tensor, mass: Tensor) -> Population:
+    def population(self, x: Tensor, y: Tensor, labels: Tensor, mass: Tensor) -> Population:
+        """Rows with the point ``x``, the label set ``sets[y]`` and those weak labels."""
         truth = self.sets[y].bool()
         return Population(x, Supervision(labels, self.n_labels, self.prior, truth, mass))
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..training.backbones import RESNET18, Device, frozen
+from ..training.backbones import RESNET18, frozen
+from ..training.features import Device
 from .base import Dataset, data_folder, require
 from .images import Location, Photos
 

@@ -6,7 +6,8 @@ import zlib
 
 import numpy as np
 
-from ..training.backbones import Device, frozen
+from ..training.backbones import frozen
+from ..training.features import Device
 from .base import Dataset, data_folder, require
 from .images import Photos
 

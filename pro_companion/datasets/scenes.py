@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
-from ..training.backbones import RESNET18, Device, frozen
+from ..training.backbones import RESNET18, frozen
+from ..training.features import Device
 from .base import Dataset, require
 from .images import Photos
 

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..training.backbones import RESNET18, Device, frozen
+from ..training.backbones import RESNET18, frozen
+from ..training.features import Device
 from .base import Dataset, require
 from .images import Photos
 

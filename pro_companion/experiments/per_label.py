@@ -58,14 +58,7 @@ def logistic_scores(
             loss += np.logaddexp(0, -margins).sum()
         return loss, l2, theta
 
-    values, first = PENALTIES
-    best = trial(values[first], np.zeros((q, Z.shape[1] + 1), np.float32))
-    for side in (values[first + 1 :], values[:first][::-1]):
-        for l2 in side:
-            if (other := trial(l2, best[2]))[0] >= best[0]:
-                break
-            best = other
-        if best[1] != values[first]:
-            break
+    first = trial(PENALTIES.values[PENALTIES.first], np.zeros((q, Z.shape[1] + 1), np.float32))
+    best = PENALTIES.walk(first, lambda best, l2: trial(l2, best[2]))
     theta = fit(np.ones_like(held), *best[1:])
     return to(X_test) @ theta[:, :-1].T + theta[:, -1]

@@ -13,11 +13,12 @@ import torch
 
 from .. import metrics
 from .._checks import as_labels
+from .._files import fingerprint
 from ..datasets import catalogue, coco, voc
 from ..datasets.base import Dataset
 from ..datasets.images import Photos, checksums
 from ..objective import Objective
-from ..training.backbones import RESNET18, Backbone, fingerprint
+from ..training.backbones import RESNET18, Backbone
 from ..training.features import Features
 from ..training.finetune import FineTuner, Recipe
 from ..training.pipeline import ImageBank

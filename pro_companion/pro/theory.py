@@ -8,7 +8,6 @@ is ``world.pair_mass(1, 0)``. A tie rule ``rho`` is what ``World.compared`` take
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from torch import Tensor
 
 from .._checks import check_count
 from ..exact import TOLERANCE, Population, World, pair_costs
-from ..objective import Objective, Supervision
+from ..objective import Objective
 
 MAX_ROWS = 1_000_000
 SYMMETRIC = ("zero-one", "sigmoid", "ramp")
@@ -112,15 +111,7 @@ def asked(world: World, K: int) -> Population:
     y_winner, y_loser = world.sets[:, answers].unbind(-1)
     mass = world.joint[..., None] * ((1 + y_winner - y_loser) / 2).prod(-1) / len(shown)
     x, y, a = at = mass.nonzero(as_tuple=True)
-    truth = world.sets[y].bool()
-    return Population(x, Supervision(answers[a], world.n_labels, world.prior, truth, mass[at]))
-
-
-def resample(population: Population, n: int, rng: np.random.Generator) -> Population:
-    """A sample of n examples from ``asked``: each row's mass becomes its share of the sample."""
-    check_count(n, "n", 1)
-    counts = rng.multinomial(n, population.data.share.numpy())
-    return replace(population, data=replace(population.data, mass=torch.from_numpy(counts / n)))
+    return world.population(x, y, answers[a], mass[at])
 
 
 def estimates(population: Population, method: Callable[..., Objective], scorers: Tensor) -> Tensor:

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -139,12 +138,6 @@ def best_order(population: Population, method: Callable[..., Objective]) -> Tens
     costs = torch.stack([data.known("mass") * loss(f.expand(len(points), -1)) for f in orders], 1)
     totals = costs.new_zeros(int(points.max()) + 1, len(orders)).index_add(0, points, costs)
     return orders[totals.argmin(1)]
-
-
-def draw(population: Population, n: int, rng: np.random.Generator) -> Population:
-    """A sample of n examples: the same rows, with their observed frequencies as masses."""
-    mass = torch.from_numpy(rng.multinomial(n, population.data.share.numpy()) / n)
-    return replace(population, data=replace(population.data, mass=mass))
 
 
 def recovered(world: World, sample: Population, method: Method, f: Tensor, g: Tensor) -> float:

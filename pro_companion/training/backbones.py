@@ -1,9 +1,7 @@
 """Pretrained networks, and their cached features. See :doc:`/book/experiments-photographs`."""
 
 import copy
-import hashlib
 import math
-import os
 import warnings
 import zipfile
 from collections.abc import Sequence
@@ -15,26 +13,15 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from .._files import atomic_write
+from .._files import atomic_write, cache_folder, fingerprint
 from ..datasets.base import Dataset
 from ..datasets.images import Location, Photos, checksums, decode_all
-from .features import pick_device
+from .features import Device, pick_device
 
 RESNET18 = "timm/resnet18.a1_in1k"
 CACHE_VERSION = 1
 CHUNK = 256  # Photographs a cache file: an interruption loses at most this many.
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
-
-Device = str | torch.device | None
-
-
-def fingerprint(*parts: object) -> str:
-    """A short hash of tensors, bytes and text, to name stored work."""
-    digest = hashlib.sha256()
-    for part in parts:
-        part = part.cpu().double().numpy().tobytes() if isinstance(part, torch.Tensor) else part
-        digest.update(part if isinstance(part, bytes) else str(part).encode())
-    return digest.hexdigest()[:20]
 
 
 class Encoder(nn.Module):
@@ -125,11 +112,6 @@ def _load_weights(body: nn.Module, path: Path) -> None:
             raise KeyError(f"it lacks {missing[0]}")
     except Exception as error:  # The unpickler raises many kinds.
         raise ValueError(f"{path} is not a state dict of this backbone: {error}") from error
-
-
-def cache_folder() -> Path:
-    """The folder that ``PRO_COMPANION_CACHE`` names, or else ``~/.cache/pro_companion``."""
-    return Path(os.environ.get("PRO_COMPANION_CACHE") or "~/.cache/pro_companion").expanduser()
 
 
 def _read_cached(file: Path, identity: str, digest: str) -> np.ndarray | None:

@@ -8,8 +8,10 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
+Device = torch.device | str | None
 
-def pick_device(device: torch.device | str | None = None) -> torch.device:
+
+def pick_device(device: Device = None) -> torch.device:
     """The device that was asked for; by default a CUDA GPU if there is one, else the CPU."""
     try:
         chosen = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
@@ -31,7 +33,7 @@ def _tensor(values: Any, device: torch.device) -> Tensor:
 class Features:
     """An (n, d) matrix that gives batches of rows. On a CPU it shares the caller's memory."""
 
-    def __init__(self, X: Any, device: torch.device | str | None = None) -> None:
+    def __init__(self, X: Any, device: Device = None) -> None:
         self.device = pick_device(device)
         self.shape: tuple[int, int] = tuple(X.shape)
         self.sparse = scipy.sparse.issparse(X)

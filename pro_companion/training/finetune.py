@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from .._checks import check_count
-from .._files import atomic_write
+from .._files import atomic_write, cache_folder, fingerprint
 from ..datasets.images import Location
 from ..objective import Objective
-from .backbones import RESNET18, Backbone, Device, Encoder, cache_folder, fingerprint
-from .features import pick_device
+from .backbones import RESNET18, Backbone, Encoder
+from .features import Device, pick_device
 from .pipeline import ImageBank
 
 CHECKPOINT_VERSION = 1

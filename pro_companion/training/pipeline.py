@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from .._files import cache_folder
 from ..datasets.images import Location, checksums, decode_all
-from .backbones import CHUNK, cache_folder
+from .backbones import CHUNK
 
 HOST_LIMIT = 2**31  # The most bytes of pixels held in memory when there is no GPU.
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -24,11 +24,29 @@ JUDGED = 2**22  # The most held-out scores that judge a candidate.
 KERNEL_ROWS, KERNEL_NUMBERS = 20_000, 2**24
 
 
+Trial = TypeVar("Trial", bound=tuple)
+
+
 class Axis(NamedTuple):
     """The values that a setting may take, in order, and the place of the one to try first."""
 
     values: Sequence[float]
     first: int = 0
+
+    def walk(self, start: Trial, step: Callable[[Trial, float], Trial], gain: float = 0) -> Trial:
+        """Leave the first value while ``step(best, value)`` cuts the loss by more than ``gain``.
+
+        A trial is a tuple that begins with its loss, and ``start`` is that of the first value.
+        """
+        best = start
+        for side in (self.values[self.first + 1 :], self.values[: self.first][::-1]):
+            for value in side:
+                if not (other := step(best, value))[0] < best[0] - gain:
+                    break
+                best = other
+            if best is not start:
+                break
+        return best
 
 
 PENALTIES = Axis([2.0 ** (1.5 * power) for power in range(5, -10, -1)], first=5)
@@ -165,17 +183,13 @@ class Search:
             done()
             return _Trial(_calibrated(solver, theta, judge, held)[0], theta, at)
 
+        def step(name: str, best: _Trial, value: float) -> _Trial:
+            return trial(best.theta, best.at | {name: value})
+
         first = {name: axis.values[axis.first] for name, axis in axes.items()}
         best = trial(solver.start(held.shape[1]), first)
-        for name, (values, i) in axes.items():
-            for side in (values[i + 1 :], values[:i][::-1]):
-                for value in side:
-                    other = trial(best.theta, best.at | {name: value})
-                    if not other.loss < best.loss - 0.5:  # Half a nat is no evidence.
-                        break
-                    best = other
-                if best.at[name] != values[i]:
-                    break
+        for name, axis in axes.items():
+            best = axis.walk(best, partial(step, name), gain=0.5)  # Half a nat is no evidence.
         return best
 
     def on_the_stack(self, objectives: Sequence[Objective]) -> list[Fitted]:

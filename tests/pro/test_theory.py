@@ -168,7 +168,7 @@ def test_asked_is_the_distribution_of_the_simulated_annotator():
 @pytest.mark.parametrize("name", PRO_METHODS)
 def test_estimates_are_the_mean_training_loss_of_the_sample(name):
     world, method = exact.photos(), PRO_METHODS[name]
-    sample = theory.resample(theory.asked(world, 2), 40, np.random.default_rng(0))
+    sample = theory.asked(world, 2).sample(40, np.random.default_rng(0))
     data, scorers = sample.data, world.scorers(3)
     rows = torch.repeat_interleave((data.mass * 40).round().long())
     assert len(rows) == 40

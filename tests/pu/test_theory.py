@@ -189,7 +189,7 @@ def test_first_named_gives_the_first_relevant_label():
 @pytest.mark.parametrize("name", methods.PU_METHODS)
 def test_a_draw_trains_like_its_listed_examples(name):
     world = exact.photos()
-    sample = theory.draw(world.censored(0.5), 40, np.random.default_rng(0))
+    sample = world.censored(0.5).sample(40, np.random.default_rng(0))
     rows = torch.repeat_interleave((40 * sample.data.mass).round().long())
     loss = methods.build(name, Supervision(sample.data.labels[rows], 3, world.prior))
     f, g = world.scorers(2)

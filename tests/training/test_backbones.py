@@ -8,6 +8,7 @@ from PIL import Image
 from torch import nn
 from torchvision.transforms import functional
 
+from pro_companion._files import cache_folder
 from pro_companion.datasets.images import PhotoError
 from pro_companion.training import backbones
 from pro_companion.training.backbones import Backbone, extract_features
@@ -42,7 +43,7 @@ def plain(network, paths, size):
 
 
 def cache_files():
-    return sorted(backbones.cache_folder().rglob("*.npz"))
+    return sorted(cache_folder().rglob("*.npz"))
 
 
 def test_a_module_gives_what_torchvision_transforms_would_and_is_left_alone(paths):

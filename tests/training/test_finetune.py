@@ -10,11 +10,12 @@ import torch
 from sklearn.metrics import label_ranking_loss
 from torch import nn
 
+from pro_companion._files import cache_folder
 from pro_companion.datasets.images import PhotoError
 from pro_companion.methods import METHODS, PRO_METHODS
 from pro_companion.objective import Supervision
 from pro_companion.pro.annotators import sample_comparisons
-from pro_companion.training.backbones import IMAGENET, Backbone, cache_folder
+from pro_companion.training.backbones import IMAGENET, Backbone
 from pro_companion.training.finetune import FineTuner, Recipe, Training
 from tests import layouts
 
