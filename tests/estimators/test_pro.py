@@ -66,6 +66,14 @@ def test_bad_comparisons_are_refused(pairs, settings, message):
         pc.PRORanker(**settings).fit([[1.0]], pairs)
 
 
+def test_coin_tosses_do_not_draw_a_flexible_fit_to_one_half():
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(600, 60)), rng.random((600, 60)) < 0.025
+    model = pc.PRORanker(l2=0.1, kernel="linear", random_state=0)
+    model.fit(X, pc.sample_comparisons(Y, 30, random_state=0))
+    assert model.predict_proba(X).mean() < 0.3
+
+
 def test_ties_must_match_the_comparisons(world):
     with pytest.raises(ValueError, match="ties must hold"):
         fit(world, world.pairs, np.ones((600, 4)))

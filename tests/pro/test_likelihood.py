@@ -39,6 +39,15 @@ def test_the_loss_is_half_the_log_chance_of_each_labels_answers(seed, flip, cand
     assert objective(f).item() == pytest.approx(expected)
 
 
+def test_doubt_costs_half_the_fisher_information_of_the_answers():
+    f = torch.tensor([[-1.0, -1.0]], dtype=torch.float64, requires_grad=True)
+    beats = 0.5 + (f.sigmoid()[0, 0] - f.sigmoid()[0, 1]) / 2
+    fisher = torch.autograd.grad(beats, f)[0].square().sum() / (beats * (1 - beats))
+    answers = Answers(torch.tensor([[[0, 1], [-1, -1]]]))
+    high, low = (answers.likelihood(0.01, doubt=v).to("cpu", f.dtype)(f) for v in (3, 0))
+    assert (high - low).item() == pytest.approx(3 * fisher.item() / 2)
+
+
 def test_people_answer_as_they_ranked():
     places = np.tile([2, 0, 4, 4], (50, 3, 1))
     pairs, level = ask_people(places, 6, random_state=0)

@@ -44,6 +44,30 @@ def test_each_fold_reaches_its_own_minimum(container, monkeypatch):
         np.testing.assert_allclose(theta[:, fold, label], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("information", [0, 30])
+def test_uncertainty_is_the_posterior_variance_of_a_score(container, information, monkeypatch):
+    covariance = np.cov(X.T, bias=True)
+    variances, basis = np.linalg.eigh(covariance)
+    precision = 2 * (variances**1.5).sum() * basis / np.sqrt(variances) @ basis.T
+    expected = np.trace(covariance @ np.linalg.inv(precision + information * covariance))
+    features = Features(container(X), "cpu")
+    assert solver.Solver(features, torch.zeros(2), 1).uncertainty(2, information) == pytest.approx(
+        expected
+    )
+    monkeypatch.setattr(solver, "DIRECTIONS", 3)
+    rough = solver.Solver(features, torch.zeros(2), 1).uncertainty(2, information)
+    assert rough == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(("lowest", "reached"), [(0, 0), (2, 2), (4, 4), (9, 5)])
+def test_a_walk_ends_at_the_least_loss_on_its_axis(lowest, reached):
+    def step(_, value):
+        return abs(value - lowest), value
+
+    assert selection.Axis(range(6), first=2).walk(step(None, 2), step)[1] == reached
+
+
 def test_calibration_undoes_shrinkage_and_a_shift():
     generator = torch.Generator().manual_seed(0)
     true = 2 * torch.randn(5000, 3, generator=generator) - 1
