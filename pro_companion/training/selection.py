@@ -100,7 +100,7 @@ def _calibrated(
     """:func:`recalibrate` on the held-out rows, or on an even sample if they are very many."""
     stride = 1 + held.sum() * theta.shape[2] // JUDGED
     held = held & (held.any(1).cumsum(0) % stride == 0)[:, None]
-    scores = torch.cat([f[held[rows]] for rows, f, _ in solver.scores(theta)])
+    scores = solver.held_out(theta, held)
     judge = replace(judge, rows=tuple(row[held.any(1).to(row.device)] for row in judge.rows))
     judge = judge.to(scores.device, scores.dtype)
     return recalibrate(lambda f: judge(f).sum(dtype=torch.float64), scores, by_label)
@@ -146,7 +146,7 @@ class Search:
         held = self._held_out(FOLDS if self.X.shape[0] * self.q <= SMALL else 2)
         solver = Solver(self._linear[1], intercepts, held.shape[1])
         theta = solver.minimise(solver.start(held.shape[1]), objective, ~held, l2, MAX_ITER)
-        return torch.cat([scores[held[rows]] for rows, scores, _ in solver.scores(theta)])
+        return solver.held_out(theta, held)
 
     def likelihood(
         self, model: Model, intercepts: Tensor, intercept_l2: float = INTERCEPT_L2, **axes: Axis

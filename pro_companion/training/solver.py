@@ -116,11 +116,20 @@ class Solver:
         weight = theta[:-1].flatten(1)
         return weight, theta[-1].flatten() - self.mean @ weight
 
-    def scores(self, theta: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor | tuple]]:
+    def _scores(self, theta: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor | tuple]]:
         """Each block's rows, its scores of shape (rows, folds, q), and its transpose."""
         weight, bias = self.linear(theta)
         for rows, x, back in self._blocks():
             yield rows, (x @ weight).add_(bias).view(len(rows), *theta.shape[1:]), back
+
+    def held_out(self, theta: Tensor, held: Tensor) -> Tensor:
+        """The scores of each (row, fold) that ``held`` flags, in the order of the rows."""
+        # Filled in place: small pieces kept between large blocks would fragment the heap.
+        kept, at = theta.new_empty(int(held.sum()), theta.shape[2]), 0
+        for rows, scores, _ in self._scores(theta):
+            part = scores[held[rows]]
+            kept[at : at + len(part)], at = part, at + len(part)
+        return kept
 
     def _evaluate(
         self, theta: Tensor, objective: Objective, used: Tensor, l2: float
@@ -131,7 +140,7 @@ class Solver:
         gradient[-1] = self.intercept_l2 * offset
         value = (_dot(gradient[:-1], theta[:-1]) + _dot(gradient[-1], offset)) / 2
         total, information = torch.zeros_like(gradient[-1]), torch.zeros_like(gradient[-1])
-        for rows, scores, back in self.scores(theta):
+        for rows, scores, back in self._scores(theta):
             with torch.enable_grad():
                 loss = (_losses(objective, scores.requires_grad_(), rows) * used[rows]).sum()
                 slope = torch.autograd.grad(loss, scores)[0].flatten(1)
