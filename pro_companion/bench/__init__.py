@@ -71,7 +71,7 @@ def report(rows: pd.DataFrame) -> pd.DataFrame:
 def run(names: Sequence[str], repeats: int, folder: str, device: str | None) -> None:
     """Run those benchmarks; print each, and write it to ``bench/NAME-DEVICE.csv``.
 
-    With no name it runs all but ``linear``, which takes a CPU most of an hour.
+    With no name it runs all but ``linear``, which takes a CPU core most of an hour.
     """
     check_count(repeats, "--repeats", 1)
     if unknown := [name for name in names if name not in BENCHMARKS]:
