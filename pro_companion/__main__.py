@@ -112,7 +112,7 @@ def _download(names: Sequence[str]) -> None:
         return
     datasets = []
     for name in _experiments(names):
-        if name in experiments.EXPERIMENTS | experiments.RENAMED:
+        if name in experiments.EXPERIMENTS:
             datasets += requirements.datasets([experiments.find(name)])
         elif name in sources.SOURCES:
             datasets.append(name)

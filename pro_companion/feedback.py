@@ -65,6 +65,8 @@ class Feedback:
     """Whether ``n_labels`` is as open, and was not fixed by the columns of a matrix."""
     skipped: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     """The rows that nobody tried to tag, where a missing tag says nothing."""
+    unoffered: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    """The labels that the taggers did not have, where a missing tag says nothing."""
     others_skipped: bool = False
     """Whether that holds too of any item that the feedback does not list."""
     in_order: bool = True
@@ -244,12 +246,14 @@ class Feedback:
         """The same answers over these labels, which are matched by name if both have names."""
         names = list(label_names)
         if self.label_names is None:
-            return replace(self._numerals_named(names), n_labels=len(names), label_names=names)
+            named = replace(self._numerals_named(names), n_labels=len(names), label_names=names)
+            return replace(named, unoffered=np.setdiff1d(range(len(names)), self.offered))
         place = np.append(places(self.label_names, names, "label"), NOBODY)
         return replace(
             self,
             label=place[self.label],
             other=place[self.other],
+            unoffered=np.setdiff1d(range(len(names)), place[self.offered]),
             n_labels=len(names),
             label_names=names,
         )
@@ -341,6 +345,11 @@ class Feedback:
         return scipy.sparse.csr_array((flags, (self.item, answers)), (len(self), len(answers)))
 
     @property
+    def offered(self) -> np.ndarray:
+        """The labels that could be given as tags."""
+        return np.setdiff1d(np.arange(self.n_labels * self.tagging), self.unoffered)
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The number of items, and of labels."""
         return self.n_items, self.n_labels
@@ -397,10 +406,12 @@ class Feedback:
         columns = {name: _joined(parts, name) for name in _COLUMNS}
         taggers = [part for part in parts if part.tagging]
         skipped = [part.skipped for part in taggers] or [self.skipped]
+        q = max(part.n_labels for part in parts)
         return replace(
             parts[0],
             **columns,  # type: ignore[arg-type]
-            n_labels=max(part.n_labels for part in parts),
+            n_labels=q,
+            unoffered=np.setdiff1d(range(q), np.append(parts[0].offered, parts[1].offered)),
             annotator_names=people,
             tagging=self.tagging or more.tagging,
             more_labels=self.more_labels and more.more_labels,

@@ -2,34 +2,54 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
 import torch
+from scipy.spatial.distance import pdist
 from torch import Tensor
 
 from .features import Features
 
 BLOCK = 2**20  # Numbers handled at a time.
 MAX_COPY = 2**26  # Larger dense features are mapped a batch at a time, and never copied.
-CENTRES = 1000  # Rows on which a Gaussian kernel is placed,
-COMPONENTS = 256  # and how many of its principal components are kept.
+WAVES = 1024  # Each gives a sine and a cosine. They match a Gaussian kernel to about 0.02.
+SAMPLE = 1000  # Rows from which that kernel's width and principal components are found,
+COMPONENTS = 256  # and how many of those are kept.
+GAMMA = 1.5  # The kernel is exp(-GAMMA) between two rows at the median distance.
 
 Matrix: TypeAlias = np.ndarray | scipy.sparse.csr_array
 
 
+@lru_cache(maxsize=1)
+def _frequencies(seed: int, d: int) -> np.ndarray:
+    """Saved models hold only the seed, and NumPy never changes ``RandomState``'s stream."""
+    return np.random.RandomState(seed).standard_normal((d, WAVES)).astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
-    """``z = (x - offset) * scale``; then, if there are centres, ``exp(-|z - centre|^2)``."""
+    """``z = (x - offset) * scale``; then, for a Gaussian kernel, random Fourier features of z."""
 
     offset: np.ndarray
     scale: np.ndarray
     unit_rows: bool = False
     """Whether each z is divided by its length."""
     centres: np.ndarray | None = None
+    """Models of formats 1 to 3 have a kernel as ``exp(-|z - centre|^2)``."""
     columns: np.ndarray | None = None
     """The columns that make up x, if the others are always 0."""
+    seed: int | None = None
+    """Of the waves, if there is a kernel."""
+    width: float = 1.0
+    """That kernel is ``exp(-|z - z'|^2 / (2 width^2))``."""
+
+    @property
+    def kernel(self) -> str:
+        """``"linear"`` or ``"gaussian"``."""
+        return "linear" if self.seed is None and self.centres is None else "gaussian"
 
     def _keeps_sparse(self, X: Any) -> bool:
         return scipy.sparse.issparse(X) and float(np.mean(self.offset != 0)) < 1 / 3
@@ -48,6 +68,9 @@ class FeatureMap:
         if self.unit_rows:
             Z = scipy.sparse.diags_array(1 / np.sqrt((Z * Z).sum(1)).clip(1e-12)) @ Z
         Z = Z.astype(np.float32, copy=False)
+        if self.seed is not None:
+            phase = Z @ _frequencies(self.seed, Z.shape[1]) / self.width
+            return np.hstack([np.cos(phase), np.sin(phase)]) / WAVES**0.5
         if self.centres is None:
             return Z
         lengths = (Z * Z).sum(1)[:, None] + (self.centres**2).sum(1)
@@ -106,11 +129,14 @@ def standardise(X: Any) -> FeatureMap:
 
 
 def gaussian(X: Any, linear: FeatureMap, rng: np.random.Generator) -> tuple[FeatureMap, np.ndarray]:
-    """A Gaussian kernel on some of the rows, and the matrix that makes it Nystroem's features."""
-    wide = replace(linear, scale=linear.scale * 0.5**0.5)
-    sample = X[rng.permutation(X.shape[0])[:CENTRES]]
-    centres = wide(sample)
-    kernel = replace(wide, centres=centres.toarray() if scipy.sparse.issparse(centres) else centres)
-    values, vectors = torch.linalg.eigh(torch.from_numpy(kernel(sample)))
+    """Random Fourier features (Rahimi and Recht, 2007), and their leading directions as columns."""
+    sample = X[rng.permutation(X.shape[0])[:SAMPLE]]
+    Z = linear(sample)
+    distances = pdist(Z.toarray() if scipy.sparse.issparse(Z) else Z)
+    distances = distances[distances > 0]
+    median = float(np.median(distances)) if len(distances) else 1.0
+    waves = replace(linear, seed=int(rng.integers(2**31)), width=median / (2 * GAMMA) ** 0.5)
+    features = torch.from_numpy(waves(sample))
+    values, vectors = torch.linalg.eigh(features @ features.T)
     kept = values >= max(values[-COMPONENTS:][0], 1e-5 * values[-1])
-    return kernel, (vectors[:, kept] / values[kept].sqrt()).numpy()
+    return waves, (features.T @ vectors[:, kept] / values[kept].sqrt()).numpy()

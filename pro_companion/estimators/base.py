@@ -26,14 +26,13 @@ from ..fitting.problem import Problem
 from ..methods import build
 from ..metrics import top_labels
 from ..training.penalty import train_named
-from . import assessment, diagnostics, inputs, named, storage
+from . import assessment, inputs, named, storage
 from .decisions import FitSummary, decide
 from .encoding import Encoding
 from .intervals import Interval
 
 MAX_WEIGHTS = 500_000_000
 MAX_KERNEL_FEATURES = 100_000
-PRIOR_ROWS = 2000  # Rows whose mean probabilities stand for the prior, when nothing else does.
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -124,6 +123,9 @@ class Ranker(BaseEstimator):
         problem = self._problem(matrix, feedback.n_labels, kernel or self.kernel)
         names = feedback.label_names or list(map(str, range(problem.q)))
         prior = inputs.stated_prior(getattr(self, "prior", None), feedback, names)
+        propensity = inputs.stated_prior(getattr(self, "propensity", None), feedback, names)
+        if propensity is not None and (prior is not None or self.method != "auto"):
+            raise ValueError("propensity needs method='auto', and no prior. Give one of the two.")
         doubts = inputs.low_prior_warnings(prior, feedback, names)
         base = None
         if base_scores is not None:
@@ -134,17 +136,14 @@ class Ranker(BaseEstimator):
         # The caller may have turned gradients off, or half precision on.
         with torch.inference_mode(False), torch.autocast(problem.device.type, enabled=False):
             if self.method == "auto":
-                fitted, annotators, guessed = default.fit(problem, feedback, prior, base)
-                propensity = annotators.rates.propensity.numpy()
-                doubts += diagnostics.of_tags(feedback, propensity) if guessed else []
-                doubts += diagnostics.of_answers(
-                    feedback, names, prior is not None, base is not None
+                fitted, annotators, frequency = default.fit(
+                    problem, feedback, prior, base, propensity
                 )
             else:
                 data = named.supervision(self.method, feedback, prior, problem.rng)
                 (fitted,) = train_named(problem, [build(self.method, data)])
                 annotators = None
-                propensity = np.ones(problem.q)
+                frequency = None if data.prior is None else data.prior.numpy().copy()
         for doubt in doubts:
             warn(doubt)
 
@@ -155,15 +154,10 @@ class Ranker(BaseEstimator):
         self.label_names_ = names
         self.classes_ = np.arange(problem.q)
         self.l2_ = fitted.l2
-        self.kernel_ = "linear" if fitted.scorer.map.centres is None else "gaussian"
-        if prior is not None:
-            self.prior_ = prior.numpy().copy()
-        elif feedback.tagging:
-            self.prior_ = (feedback.tag_rates() / propensity).clip(max=1)
-        elif annotators is not None:
-            rows = slice(None, None, 1 + len(feedback) // PRIOR_ROWS)
-            scores = self._scorer(matrix[rows], None if base is None else base[rows])
-            self.prior_ = scipy.special.expit(scores).mean(0, dtype=np.float64)
+        self.kernel_ = fitted.scorer.map.kernel
+        self.__dict__.pop("prior_", None)
+        if frequency is not None:
+            self.prior_ = frequency
 
     def _inputs(self, X: object, base_scores: ArrayLike | None) -> tuple[Matrix, np.ndarray | None]:
         """The checked arguments of the scorer."""
@@ -268,10 +262,7 @@ class Ranker(BaseEstimator):
         return np.array(self.label_names_, object)[order[:, :k]].tolist()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for :func:`~pro_companion.load_model`, all of it or nothing.
-
-        If ``kernel_`` is ``"gaussian"``, the file holds up to 1,000 rows of the training features.
-        """
+        """Write the model for :func:`~pro_companion.load_model`, all of it or nothing."""
         check_is_fitted(self)
         parts = storage.Parts(self._scorer, self._annotators, self._summary, self._encoding)
         storage.save(self, parts, path)

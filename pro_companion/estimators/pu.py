@@ -47,7 +47,7 @@ class PURanker(Ranker):
     label_names
         The name of each label, for :meth:`rank_labels`; by default the columns of ``observed``,
         which are matched with these by name.
-    l2, kernel, max_iter, top_k, device, random_state
+    propensity, l2, kernel, max_iter, top_k, device, random_state
         As in :class:`~pro_companion.LabelRanker`.
 
     Attributes
@@ -64,6 +64,7 @@ class PURanker(Ranker):
     method: str = "auto"
     _: KW_ONLY
     prior: object = None
+    propensity: object = None
     label_names: Iterable[object] | None = None
     l2: float | None = None
     kernel: str = "auto"

@@ -57,6 +57,9 @@ class LabelRanker(ReportingRanker):
         The labels, in the order of the scores' columns. By default they are the feedback's.
     prior
         P(y_j = 1), if it is known: one number, or one a label, in order or by name.
+    propensity
+        In place of ``prior``, the chance that a relevant label is tagged, in the same forms. 1 says
+        that the tags are complete. By default they are incomplete, by a share that is estimated.
     l2
         The penalty on the weights, against the loss summed over items, once the features are
         scaled to a total variance of 1. For ``"auto"``, ``1 / l2`` is about the prior variance of
@@ -99,6 +102,7 @@ class LabelRanker(ReportingRanker):
     finetune: bool | FineTuning = False
     label_names: Iterable[object] | None = None
     prior: object = None
+    propensity: object = None
     l2: float | None = None
     kernel: str = "auto"
     max_iter: int | None = None
@@ -163,7 +167,8 @@ class LabelRanker(ReportingRanker):
         if self.finetune and self._fine_tune(encoding, raw_items(X), feedback, base):
             return
         features = encoding.fit(X, device)
-        self._fit(features, feedback, encoding.name_scores(features) if base is None else base)
+        start = encoding.name_scores(features) if base is None else base
+        self._fit(features, feedback, start, kernel=self.kernel.replace("auto", "linear"))
 
     def _fine_tune(
         self, encoding: Encoding, items: list[object], feedback: Feedback, base: np.ndarray | None

@@ -17,7 +17,7 @@ import torch
 from .._support.files import atomic_write
 from ..answers.factors import NoiseRates
 from ..encoders import words
-from ..encoders.maps import FeatureMap
+from ..encoders.maps import WAVES, FeatureMap
 from ..encoders.scorer import Scorer
 from ..fitting.annotators import Annotators
 from .decisions import EDGES, FitSummary
@@ -27,8 +27,9 @@ from .inputs import named_values
 
 # Format 1 is the same, without "arrays", "team", the noise rates, "columns", "base_weight" and
 # whatever concerns an encoder. Format 2 has one pretrained encoder at most, no thresholds, and no
-# "name_means", "by_label" or "link", which was the logit.
-FORMAT = 3
+# "name_means", "by_label" or "link", which was the logit. Format 3 has "centres" for a kernel, in
+# place of "seed" and "width".
+FORMAT = 4
 _FITTED = (
     "n_features_in_",
     "feature_names_in_",
@@ -68,8 +69,9 @@ def save(model: Any, parts: Parts, path: str | os.PathLike[str]) -> None:
     parameters = model.get_params() | {"device": None}
     if not isinstance(model.random_state, Integral):
         parameters["random_state"] = None
-    if by_name := named_values(parameters.get("prior")):
-        parameters["prior"] = by_name
+    for name in "prior", "propensity":
+        if by_name := named_values(parameters.get(name)):
+            parameters[name] = by_name
     if model.label_names is not None:
         parameters["label_names"] = model.label_names_
     header = {
@@ -80,8 +82,7 @@ def save(model: Any, parts: Parts, path: str | os.PathLike[str]) -> None:
     }
     arrays = vars(parts.scorer) | vars(parts.scorer.map)
     del arrays["map"]
-    header["unit_rows"] = arrays.pop("unit_rows")
-    header["link"] = arrays.pop("link")
+    header |= {name: arrays.pop(name) for name in ("unit_rows", "seed", "width", "link")}
     if parts.annotators is not None:
         header["team"] = team = vars(parts.annotators).copy()
         arrays |= {name: rate.numpy() for name, rate in team.pop("rates")._asdict().items()}
@@ -166,7 +167,7 @@ def _saved(header: Any, archive: zipfile.ZipFile, classes: Any) -> Saved:
     if header["format"] > 1 and sorted(arrays) != header["arrays"]:
         raise ValueError("an array is missing")
     people = len(header.get("team", {}).get("checks", ()))
-    _check_shapes(arrays, attributes["n_features_in_"], q, people)
+    _check_shapes(arrays, attributes["n_features_in_"], q, people, header.get("seed"))
 
     to = FeatureMap(
         arrays["offset"],
@@ -174,6 +175,8 @@ def _saved(header: Any, archive: zipfile.ZipFile, classes: Any) -> Saved:
         header["unit_rows"],
         arrays.get("centres"),
         arrays.get("columns"),
+        header.get("seed"),
+        header.get("width", 1.0),
     )
     link = header.get("link", "logit")
     scorer = Scorer(to, arrays["weight"], arrays["bias"], arrays.get("base_weight"), link)
@@ -192,9 +195,11 @@ def _saved(header: Any, archive: zipfile.ZipFile, classes: Any) -> Saved:
     return Saved(estimator, parameters, attributes, Parts(scorer, annotators, summary, encoding))
 
 
-def _check_shapes(arrays: dict[str, np.ndarray], features: int, q: int, people: int) -> None:
+def _check_shapes(
+    arrays: dict[str, np.ndarray], features: int, q: int, people: int, seed: int | None
+) -> None:
     d = len(arrays["columns"]) if "columns" in arrays else features
-    m = len(arrays["centres"]) if "centres" in arrays else d
+    m = len(arrays["centres"]) if "centres" in arrays else d if seed is None else 2 * WAVES
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(NoiseRates._fields, (people,))
     shapes |= dict.fromkeys(["bias", "base_weight", "propensity", "false_tag_rate"], (q,))
     shapes |= dict.fromkeys(["offset", "scale", "columns"], (d,))

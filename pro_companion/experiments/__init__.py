@@ -6,60 +6,20 @@ import pandas as pd
 import torch
 
 from .._support.devices import Device, pick_device
-from . import (
-    ablation,
-    additions,
-    budget,
-    departures,
-    glyphs,
-    ladder,
-    last_block,
-    leaderboard,
-    mixtures,
-    people,
-    photographs,
-    pitfalls,
-    plans,
-    prior_estimates,
-    project,
-    raters,
-    real,
-    requirements,
-    tags,
-)
+from . import plans, requirements
 from .data.folder import MissingDataError
 from .own_loss import compare_losses
+from .registry import EXPERIMENTS
 from .results import has_recorded, published, recorded
 from .runner import Experiment
 
 __all__ = ["compare_losses", "needs", "published", "recorded", "reproduce", "run"]
 
-EXPERIMENTS: dict[str, Experiment] = {
-    **tags.EXPERIMENTS,
-    **glyphs.EXPERIMENTS,
-    **photographs.EXPERIMENTS,
-    **last_block.EXPERIMENTS,
-    **leaderboard.EXPERIMENTS,
-    **people.EXPERIMENTS,
-    **departures.EXPERIMENTS,
-    **real.EXPERIMENTS,
-    **ladder.EXPERIMENTS,
-    **raters.EXPERIMENTS,
-    **budget.EXPERIMENTS,
-    **project.EXPERIMENTS,
-    **prior_estimates.EXPERIMENTS,
-    **mixtures.EXPERIMENTS,
-    **pitfalls.EXPERIMENTS,
-    **additions.EXPERIMENTS,
-    **ablation.EXPERIMENTS,
-}
 LINEAR = [name for name, experiment in EXPERIMENTS.items() if experiment.linear]
-RENAMED = {"ablation": "fit-ablation"}  # A released chapter reads its own rows under the old name.
 
 
 def find(name: str) -> Experiment:
     """The experiment of that name."""
-    name = RENAMED.get(name, name)
     if name not in EXPERIMENTS:
         raise ValueError(f"There is no experiment {name!r}. There are: {', '.join(EXPERIMENTS)}.")
     return EXPERIMENTS[name]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor
 from tqdm import tqdm
 
@@ -19,13 +20,15 @@ from .prior import Base, Prior, exposure
 from .problem import Fitted, Problem, Space, originals
 from .sweep import Posterior, log_odds
 
+PRIOR_ROWS = 2000  # Their mean probabilities give each label's frequency to within 0.01.
+
 
 class Learned(NamedTuple):
-    """The model of the labels, that of the people, and whether tags alone set the propensities."""
+    """The model of the labels, that of the people, and how often each label is relevant."""
 
     fitted: Fitted
     annotators: Annotators
-    guessed: bool
+    frequency: np.ndarray
 
 
 def fit(
@@ -33,19 +36,20 @@ def fit(
     feedback: Feedback,
     frequency: Tensor | None = None,
     base_scores: np.ndarray | None = None,
+    propensity: Tensor | None = None,
 ) -> Learned:
     """Find the propensities, fit each candidate, and keep the one that predicts best."""
     settings = problem.settings
     designs = [(space, _design(problem, feedback, space)) for space in problem.spaces()]
     base = Base.of(base_scores, feedback.shape, designs[0][1].mean)
 
-    propensity = torch.ones(problem.q)
-    guessed = False
     if frequency is not None:
         propensity = from_frequency(feedback, frequency.numpy())
-    elif propensities.in_doubt(feedback, settings):
+    elif propensity is None and propensities.in_doubt(feedback, settings):
         scores = _tag_scores(problem, feedback, designs[0][1], base)
-        propensity, guessed = propensities.estimate(feedback, scores, settings)
+        propensity, _ = propensities.estimate(feedback, scores, settings)
+    elif propensity is None:
+        propensity = torch.ones(problem.q)
 
     def candidate(design: Design, binary: Posterior | None = None) -> Posterior:
         prior = Prior(design, base, exposure(feedback), frequency, problem.l2, settings)
@@ -57,7 +61,12 @@ def fit(
     if looks_graded(posterior):
         posterior = candidate(posterior.design, posterior)
     fitted = _fitted(space, posterior, base_scores is not None)
-    return Learned(fitted, posterior.noise.learned(posterior.is_graded), guessed)
+    rows = slice(None, None, 1 + len(feedback) // PRIOR_ROWS)
+    chances = expit(
+        fitted.scorer(problem.X[rows], None if base_scores is None else base_scores[rows])
+    )
+    found = chances.mean(0, dtype=np.float64) if frequency is None else frequency.numpy().copy()
+    return Learned(fitted, posterior.noise.learned(posterior.is_graded), found)
 
 
 def _design(problem: Problem, feedback: Feedback, space: Space) -> Design:

@@ -72,9 +72,9 @@ class Problem:
             n * (d + self.q) <= self.settings.kernel_numbers and not self.linear.map.unit_rows
         )
         if self.kernel == "gaussian" or (self.kernel == "auto" and promising):
-            bumps, projection = maps.gaussian(self.X, self.linear.map, self.rng)
-            Z = Scorer(bumps, projection, np.zeros(projection.shape[1]))(self.X)
-            yield Space(Features(Z, self.device), bumps, projection)
+            waves, projection = maps.gaussian(self.X, self.linear.map, self.rng)
+            Z = Scorer(waves, projection, np.zeros(projection.shape[1]))(self.X)
+            yield Space(Features(Z, self.device), waves, projection)
 
 
 CATEGORY_VALUES = 3  # Rows with so few nonzero values are alike by chance, as one-hot rows are;

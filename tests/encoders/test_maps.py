@@ -22,9 +22,10 @@ def test_a_year_among_one_hot_columns_is_centred(container):
     assert abs(year.mean()) < 1e-6 and year.std() > 0.1 and (Z != 0).sum() == 600
 
 
-def test_nystroem_features_reproduce_the_kernel():
+def test_random_features_reproduce_the_kernel():
     linear = maps.standardise(X)
-    bumps, R = maps.gaussian(X, linear, np.random.default_rng(0))
-    Z, features = linear(X), bumps(X) @ R
-    expected = np.exp(-((Z[:, None] - Z) ** 2).sum(-1) / 2)
-    np.testing.assert_allclose(features @ features.T, expected, atol=0.005)
+    waves, R = maps.gaussian(X, linear, np.random.default_rng(0))
+    Z, features = linear(X), waves(X) @ R
+    squares = ((Z[:, None] - Z) ** 2).sum(-1)
+    expected = np.exp(-1.5 * squares / np.median(squares[squares > 0]))
+    assert np.abs(features @ features.T - expected).mean() < 0.03

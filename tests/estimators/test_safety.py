@@ -34,14 +34,13 @@ def test_degrees_of_relevance_choose_bradley_terry_and_the_posterior_follows(wor
     assert model.fit(world.X, coin_tosses).comparison_model_ == "binary"
 
 
-def test_a_shortlist_is_warned_of_and_ranks_as_well_as_the_logistic_loss():
+def test_a_shortlist_ranks_as_well_as_the_logistic_loss():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1600, 5))
     f = X @ rng.normal(size=(5, 12)) / 3 + np.linspace(1.5, -4, 12)
     Y = rng.logistic(size=f.shape) < f
     pairs = pitfalls.shortlisted_pairs(Y[:600], 2 * f[:600], 6, rng)
-    with pytest.warns(UserWarning, match="shortlist"):
-        default = pc.PRORanker(n_labels=12, random_state=0).fit(X[:600], pairs)
+    default = pc.PRORanker(n_labels=12, random_state=0).fit(X[:600], pairs)
     simple = pc.PRORanker("logistic", n_labels=12, random_state=0).fit(X[:600], pairs)
     ours, theirs = (pc.metrics.ranking_loss(Y, m.decision_function(X)) for m in (default, simple))
     assert ours < theirs + 0.02
@@ -58,14 +57,13 @@ def test_repeating_the_rows_does_not_teach_it_to_memorise(world):
     assert losses[1] < losses[0] + 0.02
 
 
-def test_truly_empty_items_are_warned_of_and_not_blamed_on_the_taggers():
+def test_truly_empty_items_are_not_blamed_on_the_taggers():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 3))
     X[600:, 0] += 3
     Y = rng.random((1500, 10)) < np.geomspace(0.9, 0.1, 10)
     Y[600:] = 0
-    with pytest.warns(UserWarning, match="6.% of the items have no tag.*prior="):
-        model = pc.PURanker(kernel="linear", random_state=0).fit(X, Y)
+    model = pc.PURanker(kernel="linear", random_state=0).fit(X, Y)
     np.testing.assert_allclose(model.prior_, Y.mean(0), rtol=0.25)
 
 
@@ -83,24 +81,6 @@ def test_ordinary_data_give_no_warning(world):
     checks = pc.Feedback.from_answers(np.where(np.arange(600)[:, None] < 30, world.Y, np.nan))
     for feedback in pairs, checks, tags + checks, tags + pairs:
         assert pc.LabelRanker(random_state=0).fit(world.X, feedback).score(world.X, tags) > 0.6
-
-
-def test_a_large_correction_from_tags_alone_is_warned_of(world):
-    with pytest.warns(UserWarning, match=r"stand for 1\.\d relevant labels.*prior=.*yes/no"):
-        pc.PURanker(kernel="linear", random_state=0).fit(world.X, world.tags)
-
-
-@pytest.mark.parametrize(("said", "word"), [(1, "yes"), (0, "no")])
-def test_one_sided_answers_are_warned_of(world, said, word):
-    feedback = pc.Feedback.from_answers(np.where(said == world.Y, said, np.nan))
-    with pytest.warns(UserWarning, match=f"Every answer is {word}.*next_questions"):
-        pc.LabelRanker(kernel="linear").fit(world.X, feedback)
-
-
-def test_a_label_of_which_nothing_is_known_is_named(world):
-    feedback = pc.Feedback.from_answers(world.Y, label_names=list("abcde"))
-    with pytest.warns(UserWarning, match="1 label.*'f'.*labels="):
-        pc.LabelRanker(kernel="linear", label_names=list("abcdef")).fit(world.X, feedback)
 
 
 @pytest.mark.parametrize("kind", ["comparisons", "checks", "tags"])
