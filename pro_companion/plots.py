@@ -30,6 +30,8 @@ STYLES = {
     "method-3": ("Method 3", RED, "o"),
     "method-3/pearson": ("Method 3, Pearson prior", WINE, "<"),
     "method-3/naive": ("Method 3, naive prior", INDIGO, ">"),
+    "warm/method-3": ("Method 3, after the hinge", GREEN, "X"),
+    "warm/method-3/pearson": ("the same, Pearson prior", SKY, "P"),
     "against-all": ("against all", BLUE, "D"),
     "any-loss": ("any loss (logistic)", SKY, "P"),
     "non-negative": ("non-negative", WINE, "h"),

@@ -11,42 +11,38 @@ from ..encoders.backbones import RESNET18, Backbone
 from ..methods import build
 from ..objective import Supervision
 from ..pro.annotators import sample_comparisons
-from ..training.finetune import FineTuner, Network, Notes, Recipe
-from .linear import FROM_COMPARISONS, full_labels_once
-from .photographs import PHOTOS, measure_photos
+from ..training.finetune import FineTuner, Network, Recipe
+from .linear import FROM_COMPARISONS, REFERENCES, Row, references_once
+from .photographs import PHOTOS, beside_the_list, measure_photos
 from .runner import Cell, Experiment
 
 STEP_SIZES = {"u-pro": 0.03, "b-pro": 0.001, "sigmoid": 0.01}
 """The best in 'voc-last-block-steps'. The other methods take the sigmoid's, as it is their loss."""
 
 
-def train_last_block(cells: list[Cell], device: torch.device, tested: bool = True) -> list[Notes]:
+def train_last_block(cells: list[Cell], device: torch.device, tested: bool = True) -> list[Row]:
     """One run, with a row for each epoch. Every fifth photograph's answers are held out."""
     job = cells[0]
     own = STEP_SIZES.get(job["method"], STEP_SIZES["sigmoid"])
     lr = job["lr"] if "lr" in job else own * job["lr_factor"]
     train, test = PHOTOS[job["dataset"]]()
-    q = train.Y.shape[1]
+    n, q = train.Y.shape
     truth = torch.from_numpy(train.Y > 0)
-    pairs = torch.from_numpy(
-        sample_comparisons(train.Y, job["K"], random_state=[job["seed"], job["K"]])
-    )
-    every = np.arange(len(truth))
-    kept = every[every % 5 > 0]
-    held = every[::5]
-    objective = build(job["method"], Supervision(pairs[kept], q, truth=truth[kept]))
-    judge = build(job["method"], Supervision(pairs, q, truth=truth)).to("cpu")
+    pairs = sample_comparisons(train.Y, job["K"], random_state=[job["seed"], job["K"]])
+    kept = np.flatnonzero(np.arange(n) % 5)
+    held = torch.arange(0, n, 5)
+    objective = build(job["method"], Supervision(torch.tensor(pairs[kept]), q, truth=truth[kept]))
+    judge = build(job["method"], Supervision(torch.tensor(pairs), q, truth=truth)).to("cpu")
     backbone = Backbone(job["backbone"], size=job["size"])
-    paths = train.take(kept).paths
     cut = {"train_from": job["train_from"], "pooled": job["pooled"]}
-    tuner = FineTuner(paths, backbone, device, bf16=False, **cut)
+    tuner = FineTuner(train.take(kept).paths, backbone, device, **cut)
     read = tuner.network(q).read
-    held_bank = read(train.take(held).paths)
+    held_bank = read(train.paths[::5])
     test_bank = read(test.paths) if tested else None
 
-    def watch(network: Network) -> Notes:
+    def watch(network: Network) -> Row:
         scores = torch.from_numpy(network.scores(held_bank))
-        notes = {"lr": lr, "held_out_loss": judge(scores, torch.from_numpy(held)).mean().item()}
+        notes = {"lr": lr, "held_out_loss": judge(scores, held).mean().item()}
         if test_bank:
             notes |= measure_photos(train, test, torch.from_numpy(network.scores(test_bank)))
         return {name: float(value) for name, value in notes.items()}
@@ -59,25 +55,18 @@ def train_last_block(cells: list[Cell], device: torch.device, tested: bool = Tru
     return [history[epoch - 1] for epoch in epochs]
 
 
+_TRAIN = beside_the_list(train_last_block)
+
+
 def _experiment(
     summary: str, dataset: str, methods: list[str], K: list[int], **step: list[float]
 ) -> Experiment:
-    grid: dict[str, Sequence[object]] = {
-        "dataset": [dataset],
-        "K": K,
-        "seed": range(3),
-        "method": methods,
-        "backbone": [RESNET18],
-        "size": [160],
-        "train_from": ["layer4.1"],
-        "pooled": [2],
-        **step,
-        "l2": [0.0001],
-        "batch_size": [200],
-        "epoch": range(1, 16),
-    }
+    grid: dict[str, Sequence[object]]
+    grid = {"dataset": [dataset], "K": K, "seed": range(3), "method": methods}
+    grid |= {"backbone": [RESNET18], "size": [160], "train_from": ["layer4.1"], "pooled": [2]}
+    grid |= {**step, "l2": [0.0001], "batch_size": [200], "epoch": range(1, 16)}
     names = FROM_COMPARISONS | {"dataset": list(PHOTOS), "train_from": ["layer3", "layer4"]}
-    return Experiment(summary, grid, ("epoch",), train_last_block, full_labels_once, choices=names)
+    return Experiment(summary, grid, ("epoch",), _TRAIN, references_once, choices=names)
 
 
 def _searched(cell: Cell) -> bool:
@@ -86,7 +75,7 @@ def _searched(cell: Cell) -> bool:
 
 
 _THREE = list(STEP_SIZES)
-_ALL = [*_THREE, "u-ccmn", "b-ccmn", "full-labels"]
+_ALL = [*_THREE, "u-ccmn", "b-ccmn", *REFERENCES]
 _SHARED = [STEP_SIZES["b-pro"]]
 _SEARCH = _experiment(
     "the step sizes of those, by held-out answers; no test photograph is read",
@@ -100,7 +89,7 @@ EXPERIMENTS = {
         lr=_SHARED,
     ),
     "coco-last-block-shared": _experiment(
-        "PRO Figure 3, likewise, on a COCO subset", "coco-subset", _THREE, [30, 10], lr=_SHARED
+        "PRO Figure 3, likewise, on a COCO subset", "coco-subset", _ALL, [30, 10, 0], lr=_SHARED
     ),
     "voc-last-block": _experiment(
         "the largest K on VOC, with each method's own step size",

@@ -1,13 +1,11 @@
-"""What the linear experiments share: from a job's cells to one stack, and on to its metrics."""
+"""What the papers' experiments share: from a job's cells to one stack, and on to its metrics."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import TypeAlias
+from functools import cache, wraps
 
 import numpy as np
-import scipy.sparse
 import torch
+from torch import Tensor
 
 from .. import metrics
 from .._support.checks import as_labels
@@ -17,29 +15,55 @@ from ..encoders.features import Features
 from ..methods import PRO_METHODS, build
 from ..objective import Objective, Supervision
 from ..pro.annotators import sample_comparisons
-from ..training.stack import Linear, Run, Schedule, train_stack
-from .data import catalogue
-from .runner import Cell
+from ..training.stack import Linear
+from .runner import Cell, Train
 
 REPEATS = range(5)
-SPARSE_BELOW = 0.25  # With a fifth of the pixels inked, sparse products are twice as fast as dense.
 SCORES_AT_A_TIME = 2**21  # 8 MB.
-
-Matrix: TypeAlias = np.ndarray | scipy.sparse.csr_array
-FROM_COMPARISONS = {"method": [*PRO_METHODS, "full-labels"]}
+REFERENCES = ("full-labels", "frequency")
+"""The ceiling, and the floor: one fixed list of the labels, by their true frequency."""
+FROM_COMPARISONS = {"method": [*PRO_METHODS, *REFERENCES]}
 """The names that an experiment on comparisons takes."""
 
+Part = Dataset | Photos
+Row = dict[str, float]
 
-def measure(
-    train: Dataset | Photos, test: Dataset | Photos, scores: torch.Tensor
-) -> dict[str, float]:
+
+def measure(train: Part, test: Part, scores: Tensor) -> Row:
     """The metrics of test scores. The labels predicted are the ``top_k``: the true mean count."""
     top_k = max(1, round(np.count_nonzero(train.Y) / len(train.Y)))
     context = {"top_k": top_k, "hamming_of_none": np.count_nonzero(test.Y) / test.Y.size}
     return metrics.evaluate(test.Y, scores, top_k) | context
 
 
-def scores_of(models: Sequence[Linear], X: Features) -> Iterator[torch.Tensor]:
+def beside_the_list(
+    parts: Callable[[Cell, torch.device], Sequence[Part]],
+    measure: Callable[[Part, Part, Tensor], Row] = measure,
+) -> Callable[[Train], Train]:
+    """Let a function that trains take the method ``frequency`` too, which needs only ``parts``."""
+
+    def listed(cell: Cell, device: torch.device) -> Row:
+        train, test = parts(cell, device)
+        return measure(train, test, torch.from_numpy(train.Y.mean(0)).repeat(len(test.Y), 1))
+
+    def decorate(train: Train) -> Train:
+        @wraps(train)
+        def both(cells: list[Cell], device: torch.device) -> list[Row]:
+            learners = [cell for cell in cells if cell["method"] != "frequency"]
+            rows = iter(train(learners, device) if learners else ())
+            return [dict(next(rows)) if c in learners else listed(c, device) for c in cells]
+
+        return both
+
+    return decorate
+
+
+def references_once(cell: Cell) -> bool:
+    """The references need no comparisons, so they are run at K = 0, and nothing else is."""
+    return (cell["method"] in REFERENCES) == (cell["K"] == 0)
+
+
+def scores_of(models: Sequence[Linear], X: Features) -> Iterator[Tensor]:
     """Each model's scores in turn. Several share one product, since a thin one is slow."""
     q = len(models[0].bias)
     size = max(1, SCORES_AT_A_TIME // (X.shape[0] * q))
@@ -60,34 +84,3 @@ def from_comparisons(Y: np.ndarray, device: torch.device) -> Callable[[Cell], Ob
         return Supervision(torch.from_numpy(pairs).to(device), Y.shape[1], truth=truth)
 
     return lambda cell: build(cell["method"], supervision(cell["K"], cell["seed"])).to(device)
-
-
-def _fastest_layout(X: Matrix, device: torch.device) -> Matrix:
-    """Pictures of glyphs are mostly blank, and a CPU gains by skipping the blank pixels."""
-    if device.type != "cpu" or scipy.sparse.issparse(X):
-        return X
-    return scipy.sparse.csr_array(X) if np.count_nonzero(X) < SPARSE_BELOW * X.size else X
-
-
-def train_on_comparisons(cells: list[Cell], device: torch.device) -> list[dict[str, float]]:
-    """A job of the PRO paper's protocol. A run's seed draws its comparisons and first weights."""
-    return train_on_split(cells, *catalogue.split(cells[0]["dataset"], device), device)
-
-
-def train_on_split(
-    cells: list[Cell], train: Dataset, test: Dataset, device: torch.device
-) -> list[dict[str, float]]:
-    """:func:`train_on_comparisons`, on data that the caller has made."""
-    job = cells[0]
-    X = Features(_fastest_layout(train.X, device), device)
-    X_test = Features(test.X, device)
-    objective = from_comparisons(train.Y, device)
-    runs = [Run(objective(cell), cell["l2"], cell["seed"]) for cell in cells]
-    schedule = Schedule(job["epochs"], "adam", job["lr"], job["batch_size"])
-    models = train_stack(X, runs, train.Y.shape[1], schedule, progress=sys.stderr.isatty())
-    return [measure(train, test, scores) for scores in scores_of(models, X_test)]
-
-
-def full_labels_once(cell: Cell) -> bool:
-    """Full labels need no comparisons, so they are run at K = 0, and nothing else is."""
-    return (cell["method"] == "full-labels") == (cell["K"] == 0)

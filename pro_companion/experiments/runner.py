@@ -18,6 +18,7 @@ from . import results
 
 Cell = dict[str, Any]
 """One run: a value for each axis of the grid."""
+Train = Callable[[list[Cell], torch.device], Iterable[Mapping[str, Any]]]
 T = TypeVar("T")
 
 MAX_CELLS = 1_000_000  # Listing that many takes seconds; the book's largest grid has under 10,000.
@@ -31,7 +32,7 @@ class Experiment:
     grid: Mapping[str, Sequence[Any]]
     stacked: tuple[str, ...]
     """Runs that differ only on these axes are trained together, as one job."""
-    train: Callable[[list[Cell], torch.device], Iterable[Mapping[str, Any]]]
+    train: Train
     """Gives the measurements of each run of a job, in order. No run may depend on the others."""
     keep: Callable[[Cell], bool] = bool
     """Says which cells of the grid are runs."""

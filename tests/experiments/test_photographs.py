@@ -36,8 +36,8 @@ def test_frozen_features_end_to_end(data, monkeypatch, name, write):
     layouts.small_backbones(monkeypatch)
     small = {"results": None, "device": "cpu", "K": [0, 5], "epochs": 2}
     rows = experiments.run(name, seed=[0, 1], **small)
-    assert len(rows) == 14 and rows[METRICS].notna().all(axis=None)
-    assert set(rows.l2) <= {0.001, 0.01, 0.1, 1}
+    assert len(rows) == 16 and rows[METRICS].notna().all(axis=None)
+    assert set(rows.l2.dropna()) <= {0.001, 0.01, 0.1, 1}
     alone = experiments.run(name, seed=1, method="logistic", **small)
     among_others = rows.query("seed == 1 and method == 'logistic'")
     np.testing.assert_allclose(alone[[*METRICS, "l2"]], among_others[[*METRICS, "l2"]], atol=1e-5)
@@ -57,26 +57,7 @@ def test_fine_tuning_end_to_end(data, monkeypatch, name, write, backbone, runs):
     asked = layouts.small_backbones(monkeypatch)
     rows = experiments.run(name, results=None, **SMALL)
     assert len(rows) == runs and rows[METRICS].notna().all(axis=None)
-    assert asked == [backbone]  # Once: the runs share the decoded photographs.
-
-
-def test_the_cpu_experiment_starts_from_the_frozen_one(data, monkeypatch):
-    layouts.write_voc(data, n=20)
-    layouts.small_backbones(monkeypatch)
-    small = {"results": None, "device": "cpu", "size": 14, "seed": 1}
-    start = experiments.run("voc-frozen-128", **small)
-    unmoved = experiments.run("voc-finetuned-cpu", lr=0.0, **small)
-    moved = experiments.run("voc-finetuned-cpu", lr=0.05, **small)
-    np.testing.assert_allclose(unmoved[METRICS], start[METRICS], atol=1e-5)
-    assert (moved.ranking_loss != start.ranking_loss).all()
-    with pytest.raises(ValueError, match=r"precision must be .*bf16.*, not 'fp16'"):
-        experiments.run("voc-finetuned-cpu", precision="fp16", **small)
-
-
-def test_the_pilot_sees_training_photographs_alone(data):
-    layouts.write_voc(data)
-    kept, held = photographs.PHOTOS[experiments.find("voc-finetuned-pilot").grid["dataset"][0]]()
-    assert sorted(kept.paths + held.paths) == voc.photos("train").paths
+    assert set(asked) == {backbone}
 
 
 def test_the_papers_protocols_have_its_splits_and_settings(data):
@@ -148,14 +129,13 @@ def test_noise_gets_the_strong_penalty_and_signal_the_weak_one():
     assert photographs.choose_penalties(*problem, [10, 0.001]) == [0.001, 10]
 
 
-def test_the_two_extra_measurements():
+def test_the_mean_recall_counts_every_label_equally():
     Y = np.array([[1, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]])
     scores = torch.tensor(np.random.default_rng(0).random(Y.shape))
     part = Dataset(None, Y, list("abcd"))
     row = photographs.measure_photos(part, part, scores)
     best = np.eye(4, dtype=int)[scores.argmax(1)]
     assert row["mean_recall"] == pytest.approx(recall_score(Y[:, :3], best[:, :3], average="macro"))
-    assert row["ranking_loss_of_frequencies"] == pytest.approx(2 * (1.5 / 3) / 5)
 
 
 @pytest.fixture

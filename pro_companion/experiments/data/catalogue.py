@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-import numpy as np
 import torch
 
 from ...datasets.base import Dataset
@@ -26,13 +25,6 @@ Split = tuple[Dataset, Dataset]
 MULAN = mulan.NAMES
 
 
-def _generated_features(labels: Callable[[], tuple[np.ndarray, np.ndarray, list[str]]]) -> Split:
-    """Real label sets, with 128 generated features in place of the photographs."""
-    train, test, _ = labels()
-    Y = np.concatenate([train, test])
-    return generated.split(generated.bags_of_words(Y, 128, np.random.default_rng(0)), Y, len(train))
-
-
 def _without_dev(parts: Callable[[], list[Dataset]]) -> Split:
     train, _, test = parts()
     return train, test
@@ -43,8 +35,6 @@ _STORED: dict[str, Callable[[], Split]] = {
     "synthetic": partial(generated.synthetic, classes=20, n=2500),
     **{name: partial(glyphs.multi_glyphs, name) for name in glyphs.SOURCES},
     **{name: partial(mulan.split, name) for name in MULAN},
-    "coco-generated": partial(_generated_features, coco.label_matrices),
-    "nuswide-generated": partial(_generated_features, nuswide.label_matrices),
     "docred": partial(_without_dev, docred.features),
     "brighter": partial(_without_dev, brighter.features),
 }

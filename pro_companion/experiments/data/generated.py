@@ -1,26 +1,13 @@
-"""Generated features and splits. See :doc:`/book/experiments-pu`."""
+"""Generated features, deletions and splits. See :doc:`/book/experiments-pu`."""
 
 import numpy as np
 from scipy.stats import poisson
 from sklearn.preprocessing import normalize
 
 from ...datasets.base import Dataset
+from ...pu.deficits import MAX_UNEVEN_RATE
 
-WORDS = 500  # The mean length of a document, as in the paper.
 LEAST_ACCEPTED = 1e-4  # If fewer draws than this share are in range, redrawing takes too long.
-
-
-def bags_of_words(Y: np.ndarray, d: int, rng: np.random.Generator) -> np.ndarray:
-    """Unit-length word counts for given label sets, as in Kanehira and Harada's Section 5.2.
-
-    Each class has its own distribution over ``d`` words, with uniformly drawn weights. An example
-    has Poisson(500) words, each from one of its classes; with no class, all words are as likely.
-    """
-    topics = normalize(rng.random((Y.shape[1], d)), "l1").astype(np.float32)
-    mix = Y.astype(np.float32) @ topics
-    mix[~Y.any(1)] = 1
-    # A Poisson number of multinomial draws gives independent Poisson counts.
-    return normalize(rng.poisson(WORDS * normalize(mix, "l1")).astype(np.float32))
 
 
 def split(X: np.ndarray, Y: np.ndarray, n_train: int) -> tuple[Dataset, Dataset]:
@@ -36,20 +23,23 @@ def two_to_one(n: int) -> list[np.ndarray]:
 
 
 def synthetic(
-    classes: int = 40, labels: float = 4, features: int = 100, n: int = 10_000, seed: int = 0
+    classes: int = 40,
+    labels: float = 4,
+    features: int = 100,
+    n: int = 10_000,
+    seed: int = 0,
+    words: int = 500,
+    prominence: float = 0,
 ) -> tuple[Dataset, Dataset]:
     """The PU paper's synthetic set: 80% of ``n`` examples for training, and 20% for testing.
 
     An example has Poisson(``labels``) distinct classes, redrawn until from 1 to ``classes``, and
-    taken in proportion to uniformly drawn weights. This is the distribution of scikit-learn's
-    ``make_multilabel_classification``, without its loop over examples.
+    taken in proportion to uniformly drawn weights, as in ``make_multilabel_classification``. Its
+    features count Poisson(``words``) words, and have length 1. Each word comes from one of its
+    classes, and each class has uniformly drawn weights for the ``features`` distinct words.
 
-    Parameters
-    ----------
-    classes, labels, features
-        The number of classes, the mean of the Poisson draw, and the number of distinct words.
-    n, seed
-        The number of examples, and the seed of every draw.
+    In the paper an example's classes supply words equally. With a ``prominence``, their shares are
+    log-normal, with that standard deviation of the logarithm.
     """
     if not poisson.cdf(classes, labels) - poisson.pmf(0, labels) >= LEAST_ACCEPTED:
         raise ValueError(f"labels must be above 0 and no more than classes={classes}: {labels}.")
@@ -59,4 +49,38 @@ def synthetic(
         counts[redraw] = rng.poisson(labels, redraw.sum())
     arrival = rng.exponential(size=(n, classes)) / rng.random(classes)
     Y = (arrival.argsort(1).argsort(1) < counts[:, None]).astype(np.int8)
-    return split(bags_of_words(Y, features, rng), Y, n * 4 // 5)
+    topics = normalize(rng.random((classes, features)), "l1").astype(np.float32)
+    shares = Y * rng.lognormal(0, prominence, Y.shape) if prominence else Y
+    mix = normalize(shares.astype(np.float32) @ topics, "l1")
+    # A Poisson number of multinomial draws gives independent Poisson counts.
+    X = normalize(rng.poisson(words * mix).astype(np.float32))
+    return split(X, Y, n * 4 // 5)
+
+
+def multinomial_tags(Y: np.ndarray, deficit: float, rng: np.random.Generator) -> np.ndarray:
+    """The paper's three steps: a total to delete, each class's part of it, and which examples.
+
+    The multinomial's parameters are ours: each class's count, times a draw from a flat Dirichlet.
+    A class loses at most 95% of its labels, and the excess is drawn again among the others.
+    """
+    counts = Y.sum(0)
+    most = (MAX_UNEVEN_RATE * counts).astype(int)
+    total = min(round(deficit * counts.sum()), most.sum())
+    weights = counts * rng.dirichlet(np.ones(len(counts)))
+    lost = np.zeros_like(most)
+    while left := total - lost.sum():
+        chances = weights * (lost < most)
+        lost = np.minimum(most, lost + rng.multinomial(left, chances / chances.sum()))
+    place = np.where(Y, rng.random(Y.shape), np.inf).argsort(0).argsort(0)
+    return (Y > 0) & (place >= lost)
+
+
+def case_control_tags(Y: np.ndarray, deficit: float, rng: np.random.Generator) -> np.ndarray:
+    """At most one tag an example: each relevant label, with chance ``1 - deficit``; or all at 0."""
+    if not deficit:
+        return Y > 0
+    n, q = Y.shape
+    if round(q * (1 - deficit), 9) > 1:
+        raise ValueError(f"With at most one tag of {q}, deficit must be at least 1 - 1/{q}.")
+    asked = rng.random((n, 1)) // (1 - deficit)
+    return (Y > 0) & (asked == np.arange(q))

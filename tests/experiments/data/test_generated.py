@@ -43,3 +43,21 @@ def test_label_counts_follow_scikit_learns_generator(labels):
     ours, theirs = (np.bincount(y.sum(1), minlength=11) / 4000 for y in (train.Y, Y))
     np.testing.assert_allclose(ours, theirs, atol=0.03)
     np.testing.assert_allclose(np.linalg.norm(test.X, axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("deficit", [0, 0.2, 0.8])
+def test_the_papers_deletion_takes_an_exact_total_and_leaves_every_class_some_tags(deficit):
+    Y = generated.synthetic(n=2000)[0].Y
+    tags = generated.multinomial_tags(Y, deficit, np.random.default_rng(0))
+    kept = tags.sum(0) / Y.sum(0)
+    assert (tags <= Y).all() and Y.sum() - tags.sum() == round(deficit * Y.sum())
+    assert kept.min() >= 0.05 and (np.ptp(kept) > 0.4) == (deficit > 0)
+
+
+def test_case_control_tags_are_single_and_as_likely_whatever_else_is_relevant():
+    Y = np.tile([[1, 0, 0, 0], [1, 1, 1, 0]], (20_000, 1))
+    tags = generated.case_control_tags(Y, 0.8, np.random.default_rng(0))
+    assert tags.sum(1).max() == 1
+    np.testing.assert_allclose(tags.reshape(-1, 2, 4).mean(0), 0.2 * Y[:2], atol=0.01)
+    with pytest.raises(ValueError, match="deficit must be at least"):
+        generated.case_control_tags(Y, 0.5, np.random.default_rng(0))
