@@ -1,6 +1,8 @@
 """Choosing the device that computes. See :doc:`/book/running`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -29,38 +31,60 @@ def _missing_kernels(gpu: torch.device) -> str | None:
     )
 
 
-def _default() -> torch.device:
-    if not torch.cuda.is_available():
-        return torch.device("cpu")
-    if reason := _missing_kernels(torch.device("cuda")):
-        warn(f"Using the CPU. {reason}")
-        return torch.device("cpu")
-    return torch.device("cuda")
-
-
-def pick_device(device: Device = None) -> torch.device:
-    """The device that computes.
+def network_device(device: Device = None) -> torch.device:
+    """The device on which a network runs.
 
     Parameters
     ----------
     device
-        ``"cpu"``, ``"cuda"``, ``"cuda:1"``, and so on. By default it is a CUDA GPU if PyTorch can
-        use one, and else the CPU.
+        ``"cpu"``, ``"cuda"``, ``"cuda:1"`` and so on, or ``"mps"`` for Apple's GPU. By default it
+        is a CUDA GPU if PyTorch can use one, and else the CPU.
     """
     if not device:
-        return _default()
-    unknown = ValueError(f"device must be like 'cpu', 'cuda' or 'cuda:1', not {device!r}.")
-    try:
-        chosen = torch.device(device)
-    except (RuntimeError, TypeError):
-        raise unknown from None
-    if chosen.type == "mps":
-        raise ValueError("device is 'mps', which lacks the float64 that fits need. Use 'cpu'.")
-    if chosen.type not in ("cpu", "cuda", "meta"):
-        raise unknown
-    if chosen.type == "cuda":
-        if (chosen.index or 0) >= torch.cuda.device_count():
-            raise ValueError(f"device is {device!r}, but PyTorch sees no such GPU. Use 'cpu'.")
-        if reason := _missing_kernels(chosen):
-            raise ValueError(f"device is {device!r}, which cannot be used. {reason}")
+        if torch.cuda.is_available() and (reason := _missing_kernels(torch.device("cuda"))):
+            warn(f"Using the CPU. {reason}")
+            return torch.device("cpu")
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if not re.fullmatch(r"(cpu|cuda|mps|meta)(:\d+)?", str(device)):
+        raise ValueError(f"device must be like 'cpu', 'cuda', 'cuda:1' or 'mps', not {device!r}.")
+    chosen = torch.device(device)
+    count = torch.backends.mps.is_available if chosen.type == "mps" else torch.cuda.device_count
+    if chosen.type in ("cuda", "mps") and (chosen.index or 0) >= count():
+        raise ValueError(f"device is {device!r}, but PyTorch sees no such GPU. Use 'cpu'.")
+    if chosen.type == "cuda" and (reason := _missing_kernels(chosen)):
+        raise ValueError(f"device is {device!r}, which cannot be used. {reason}")
     return chosen
+
+
+def pick_device(device: Device = None) -> torch.device:
+    """The device that fits. It is the CPU in place of Apple's GPU, which lacks float64."""
+    chosen = network_device(device)
+    return torch.device("cpu") if chosen.type == "mps" else chosen
+
+
+def half_precision(device: torch.device) -> torch.dtype | None:
+    """What a card's tensor cores take: bfloat16 from Ampere on, and float16 on a T4 or a V100."""
+    generation = torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 0
+    return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else None
+
+
+@contextmanager
+def _cudnn(name: str, value: bool) -> Iterator[None]:
+    """Set one flag. ``torch.backends.cudnn.flags`` would reset the caller's others."""
+    before = getattr(torch.backends.cudnn, name)
+    setattr(torch.backends.cudnn, name, value)
+    try:
+        yield
+    finally:
+        setattr(torch.backends.cudnn, name, before)
+
+
+def tuned_convolutions() -> AbstractContextManager[None]:
+    """Let cuDNN time its algorithms and keep the fastest, unless it was asked to be repeatable."""
+    cudnn = torch.backends.cudnn
+    return _cudnn("benchmark", cudnn.benchmark or not cudnn.deterministic)
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """Convolve in float32. By default cuDNN rounds to TF32's ten bits, from Ampere on."""
+    return _cudnn("allow_tf32", False)

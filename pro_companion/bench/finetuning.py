@@ -10,11 +10,12 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
+from .._support.devices import tuned_convolutions
 from ..encoders.backbones import IMAGENET, Backbone
 from ..methods import METHODS
 from ..objective import Supervision
 from ..pro.annotators import sample_comparisons
-from ..training.finetune import FineTuner, Recipe, tuned_convolutions
+from ..training.finetune import FineTuner, Recipe, Training
 
 LABELS = 20  # As in VOC.
 
@@ -59,11 +60,11 @@ def contestants(device: torch.device | str, small: bool = False) -> dict[str, Ca
         for path in paths:
             Image.fromarray(rng.integers(256, size=(size, size, 3), dtype=np.uint8)).save(path)
         tuner = FineTuner(paths * steps, Backbone(body, size=size), device)
-    run = tuner.start(objective, LABELS, recipe)
-    resident = next(iter(tuner.batches(batch, rng)))
+    run = Training(tuner.network(LABELS), objective, recipe)
+    resident = next(iter(tuner.bank.epoch(batch, rng)))
 
     def ours() -> None:
-        for rows, pixels in tuner.batches(batch, rng):
+        for rows, pixels in tuner.bank.epoch(batch, rng):
             run.step(rows, pixels)
 
     def one_batch() -> None:
@@ -92,4 +93,4 @@ def contestants(device: torch.device | str, small: bool = False) -> dict[str, Ca
 
     loops = {"ours": ours, "fp32 DataLoader loop": plain, "one resident batch": one_batch}
     # ``fit`` lets cuDNN choose its algorithms, so all do.
-    return {name: tuned_convolutions()(loop) for name, loop in loops.items()}
+    return {name: tuned_convolutions()(loop) for name, loop in loops.items()}  # type: ignore

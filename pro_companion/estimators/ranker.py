@@ -197,8 +197,10 @@ class LabelRanker(ReportingRanker):
         if encoding.name_means is not None:  # The tuner scores the names as ``features @ names.T``.
             scorer = replace(scorer, bias=scorer.bias - encoding.name_means * scorer.base_weight)
         with torch.inference_mode(False), torch.autocast(device.type, enabled=False):
+            parts = part(kept), part(held)
+            given = feedback, base, self.get_params() | {"encoder": None}
             weights, self.held_out_loss_ = fine_tune(
-                network, scorer, encoding.names, part(kept), part(held), plan, device, rng
+                network, scorer, encoding.names, *parts, plan, self.device, rng, given
             )
         if weights is None:
             return False

@@ -90,7 +90,7 @@ def _check_run(cell: Cell, datasets: list[str]) -> None:
         raise ValueError(f"With uneven deletion, deficit must be at most {MAX_UNEVEN_RATE}.")
     for name in FIGURES.keys() & datasets:
         q = FIGURES[name].labels
-        if "K" in cell and cell.get("method") != "full-labels":
+        if "K" in cell and cell.get("method") not in ("full-labels", "frequency"):
             most = {"yes-no": q, "tag": None}.get(cell.get("question", "pair"), q * (q - 1) // 2)
             check_count(cell["K"], f"K, for the {q} labels of {name},", 1, most)
         if "examples" in cell:

@@ -36,9 +36,8 @@ def train_last_block(cells: list[Cell], device: torch.device, tested: bool = Tru
     backbone = Backbone(job["backbone"], size=job["size"])
     cut = {"train_from": job["train_from"], "pooled": job["pooled"]}
     tuner = FineTuner(train.take(kept).paths, backbone, device, **cut)
-    read = tuner.network(q).read
-    held_bank = read(train.paths[::5])
-    test_bank = read(test.paths) if tested else None
+    held_bank = tuner.read(train.paths[::5])
+    test_bank = tuner.read(test.paths) if tested else None
 
     def watch(network: Network) -> Row:
         scores = torch.from_numpy(network.scores(held_bank))

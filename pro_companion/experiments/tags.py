@@ -32,7 +32,7 @@ def _one_change(cell: Cell) -> bool:
 
 def _in_batches(summary: str, methods: list[str], data: dict[str, Axis]) -> Experiment:
     methods = ["baseline", *methods, "against-all", "any-loss", *REFERENCES]
-    training = {"method": methods, "steps": [180], "batch_size": [200]}
+    training: dict[str, Axis] = {"method": methods, "steps": [180], "batch_size": [200]}
     names = {"deletion": DELETIONS, "method": list(map("".join, product(PU_METHODS, PRIORS)))}
     return Experiment(
         summary,
@@ -47,7 +47,7 @@ def _in_batches(summary: str, methods: list[str], data: dict[str, Axis]) -> Expe
 
 def _as_printed(summary: str, methods: list[str], data: dict[str, Axis]) -> Experiment:
     """Rows at half of the steps show how far from converged each run is."""
-    training = {"method": [*methods, "frequency"], "steps": [16 * PASS, 32 * PASS]}
+    training: dict[str, Axis] = {"method": [*methods, "frequency"], "steps": [16 * PASS, 32 * PASS]}
     names = list(map("".join, product(["", "warm/"], PAPER, PRIORS)))
     return Experiment(
         summary,

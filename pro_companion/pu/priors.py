@@ -66,18 +66,20 @@ def _match(distances: Tensor, given: Tensor) -> Tensor:
     """Pearson's estimates for labels that use the same centres. The rows are in random order."""
     n = len(given)
     folds = [given[fold::FOLDS].to(distances) for fold in range(FOLDS)]
-    tags = given.sum(0).to(distances).clamp(min=1)
+    tags = given.sum(0).double().clamp(min=1)
     held_out = []
     fitted = []
     for width in WIDTHS:
         kernels = [(distances[fold::FOLDS] / (-2 * width**2)).exp_() for fold in range(FOLDS)]
         # Each fold's part of H, the mean of k k' over all examples, and of h, that of k over tags.
-        Hs = torch.stack([k.T @ k for k in kernels]) / n
-        hs = torch.stack([k.T @ s for k, s in zip(kernels, folds, strict=True)]) / tags
+        # The rest is many small factorisations, which a GPU would do slowly, one at a time.
+        Hs = torch.stack([k.T @ k for k in kernels]).cpu() / n
+        hs = torch.stack([k.T @ s for k, s in zip(kernels, folds, strict=True)]).cpu() / tags
         H = Hs.sum(0)
         h = hs.sum(0)
         scores = []
-        for s, H_fold, h_fold in zip(folds, Hs, hs, strict=True):
+        for fold, (H_fold, h_fold) in enumerate(zip(Hs, hs, strict=True)):
+            s = given[fold::FOLDS]
             H_rest = (H - H_fold) * n / max(n - len(s), 1)
             h_rest = (h - h_fold) * tags / (tags - s.sum(0)).clamp(min=1)
             scores.append(_misfit(_fit(H_rest, h_rest), H_fold, h_fold))
@@ -126,7 +128,7 @@ def pearson(
         centres = torch.arange(len(tags))[:SHARED_CENTRES]
         estimate = _match(_squared_distances(X, centres, device), tags)
     else:
-        estimate = torch.zeros(tags.shape[1], dtype=torch.float64, device=device)
+        estimate = torch.zeros(tags.shape[1], dtype=torch.float64)
         for j in (tags.sum(0) >= FEWEST_TAGS).nonzero()[:, 0].tolist():
             centres = tags[:, j].nonzero()[:CENTRES, 0]
             estimate[j : j + 1] = _match(_squared_distances(X, centres, device), tags[:, j : j + 1])

@@ -1,6 +1,6 @@
 """Weights that stand side by side: their two matrix products, and their optimiser.
 
-A panel is some columns of a stack's weights that read the same features. See :doc:`/book/fast`.
+A panel is some columns of a stack's weights. See :doc:`/book/fast`.
 """
 
 import torch

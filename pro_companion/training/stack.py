@@ -6,7 +6,7 @@ optimiser state, and no sum ever crosses from one run to another.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -38,8 +38,6 @@ class Run:
     """Draws the initial weights from the range of ``torch.nn.Linear``. With none they are 0."""
     scale: float = 1.0
     """Under SGD, this gives a run a step size of its own."""
-    features: Features | None = None
-    """Its own features, in place of the stack's, and of the same shape, layout and device."""
 
 
 @dataclass(frozen=True)
@@ -86,14 +84,6 @@ def _joined(parts: Sequence[Tensor], dim: int) -> Tensor:
     return parts[0] if len(parts) == 1 else torch.cat(list(parts), dim)
 
 
-def _grouped(keys: Iterable[Hashable]) -> list[list[int]]:
-    """The positions of each distinct key."""
-    groups: dict[Hashable, list[int]] = {}
-    for position, key in enumerate(keys):
-        groups.setdefault(key, []).append(position)
-    return list(groups.values())
-
-
 def _copies(runs: Sequence[Run]) -> int:
     """How many runs in a row always have the same labels, as when a step size is searched for."""
     groups = groupby(runs, lambda run: run.objective)
@@ -108,26 +98,22 @@ class Block:
         self.scale = X.values.new_tensor([run.scale for run in runs])[:, None]
         self.bias = X.values.new_zeros(len(runs) * q)
         self.bias_optimiser = Optimiser(self.bias, 0.0, schedule.optimiser, schedule.lr)
-        self.panels = []
-        for features, group in groupby(runs, lambda run: run.features or X):
-            alike = list(group)
-            weight = _joined([initial_weight(X.shape[1], q, run.seed) for run in alike], 1)
-            l2 = [run.l2 for run in alike for _ in range(q)]
-            self.panels += panels(features, weight, l2, schedule.optimiser, schedule.lr)
-
+        weight = _joined([initial_weight(X.shape[1], q, run.seed) for run in runs], 1)
+        l2 = [run.l2 for run in runs for _ in range(q)]
+        self.panels = panels(X, weight, l2, schedule.optimiser, schedule.lr)
         self.copies = _copies(runs)
         objectives = [run.objective.to(X.device, X.values.dtype) for run in runs[:: self.copies]]
         self.objective = Objective.stack(objectives)
 
-    def step(self, batches: Mapping[Features, Batch], index: Tensor) -> None:
-        """One update of every run on the rows ``index``, whose features are in ``batches``."""
-        products = [batches[panel.X].scores(panel.stored) for panel in self.panels]
+    def step(self, x: Batch, index: Tensor) -> None:
+        """One update of every run on the rows ``index``, whose features are ``x``."""
+        products = [x.scores(panel.stored) for panel in self.panels]
         scores = _joined(products, 1).add_(self.bias)
         slope = self.slope(scores.unflatten(1, (-1, self.q)), index)
         slope = slope.mul_(self.scale / len(index)).flatten(1)
         parts = slope.split([panel.columns for panel in self.panels], 1)
         for panel, part in zip(self.panels, parts, strict=True):
-            panel.optimiser.update(batches[panel.X].gradient(part))
+            panel.optimiser.update(x.gradient(part))
         self.bias_optimiser.update(slope.sum(0))
 
     def slope(self, scores: Tensor, index: Tensor) -> Tensor:
@@ -142,10 +128,6 @@ class Block:
         ]
         return _joined(parts, 0).flatten(1, 2)
 
-    def padded_terms(self, batch_size: int) -> int:
-        """How many terms a step has if every example counts as many as the one with the most."""
-        return batch_size * len(self.scale) * self.objective.terms
-
     def models(self) -> list[Linear]:
         """Each run's scorer."""
         weight = _joined([panel.weight for panel in self.panels], 1)
@@ -158,15 +140,14 @@ class Stack:
     def __init__(self, X: Features, runs: Sequence[Run], q: int, schedule: Schedule) -> None:
         self.X = X
         self.schedule = schedule
-        self.features = list(dict.fromkeys(run.features or X for run in runs))
         kinds = groupby(runs, lambda run: run.objective.kind)
         self.blocks = [Block(X, list(alike), q, schedule) for _, alike in kinds]
 
     def step(self, index: Tensor) -> None:
         """One update of every run on the rows ``index``."""
-        batches = {X: batch(X, index) for X in self.features}
+        x = batch(self.X, index)
         for block in self.blocks:
-            block.step(batches, index)
+            block.step(x, index)
 
     def stepper(self) -> Callable[[Tensor], None]:
         """The step, as a CUDA graph where that pays.
@@ -175,8 +156,8 @@ class Stack:
         example is padded to the one with the most, which may take far more memory than it should.
         """
         batch_size = min(self.X.shape[0], self.schedule.batch_size)
-        small = all(block.padded_terms(batch_size) <= GPU_TERMS for block in self.blocks)
-        if self.X.device.type == "cuda" and not self.X.sparse and small:
+        padded = batch_size * max(len(block.scale) * block.objective.terms for block in self.blocks)
+        if self.X.device.type == "cuda" and not self.X.sparse and padded <= GPU_TERMS:
             return Replay(self.step)
         return self.step
 
@@ -191,7 +172,8 @@ class Stack:
         steps = schedule.epochs * math.ceil(n / schedule.batch_size)
         batches = schedule.batches(n, self.X.device)
         step = self.stepper()
-        averaged = self._parameters() if schedule.average else []
+        weights = [panel.stored for block in self.blocks for panel in block.panels]
+        averaged = weights + [block.bias for block in self.blocks] if schedule.average else []
         means = {parameter: torch.zeros_like(parameter) for parameter in averaged}
         for done, index in enumerate(tqdm(batches, "steps", steps, disable=not progress, **QUIET)):
             step(index)
@@ -202,10 +184,6 @@ class Stack:
         for parameter in averaged:
             parameter.copy_(means.pop(parameter))
         return self.models()
-
-    def _parameters(self) -> list[Tensor]:
-        weights = [panel.stored for block in self.blocks for panel in block.panels]
-        return weights + [block.bias for block in self.blocks]
 
 
 def _runs_that_fit(X: Features, runs: Sequence[Run], q: int, batch_size: int) -> int:
@@ -223,41 +201,17 @@ def _runs_that_fit(X: Features, runs: Sequence[Run], q: int, batch_size: int) ->
     return together or max(1, budget // (labels + each))
 
 
-def _check(X: Features, run: Run) -> None:
-    labelled = len(run.objective.rows[0])
-    if labelled != X.shape[0]:
-        raise ValueError(f"X has {X.shape[0]} rows but the labels have {labelled}.")
-    own = run.features or X
-    if (own.shape, own.sparse, own.values.dtype) != (X.shape, X.sparse, X.values.dtype):
-        raise ValueError(f"A run's own features must have the shape {X.shape} and the type of X.")
-
-
 def train_stack(
     X: Features, runs: Sequence[Run], n_labels: int, schedule: Schedule, progress: bool = False
 ) -> list[Linear]:
-    """Train every run, in as few stacks as memory allows.
+    """Train every run on the device of ``X``, in as few stacks as memory allows.
 
-    Parameters
-    ----------
-    X
-        The features of the runs that have none of their own. Training is on their device.
-    runs
-        What to minimise.
-    n_labels
-        The number of scores an example.
-    schedule
-        The optimiser and its steps.
-    progress
-        Whether a long training shows a progress bar.
-
-    Returns
-    -------
-    list of Linear
-        The scorers, in the order of ``runs``.
+    It returns their scorers in order. With ``progress``, a long training shows a bar.
     """
-    for run in runs:
-        _check(X, run)
-    order = [i for kind in _grouped(run.objective.kind for run in runs) for i in kind]
+    if wrong := {len(run.objective.rows[0]) for run in runs} - {X.shape[0]}:
+        raise ValueError(f"X has {X.shape[0]} rows but the labels have {wrong.pop()}.")
+    kinds = [run.objective.kind for run in runs]
+    order = sorted(range(len(runs)), key=lambda i: kinds.index(kinds[i]))
     size = _runs_that_fit(X, runs, n_labels, min(X.shape[0], schedule.batch_size))
     models: dict[int, Linear] = {}
     for start in range(0, len(order), size):

@@ -69,10 +69,15 @@ def emulated_gpu(capability: tuple[int, int] = (8, 0)) -> Iterator[State]:
     importlib.import_module("torch._dynamo")  # Imported later, it would look for a driver.
     _device_constructors()  # Cached while torch.empty is still the real one.
     empty = torch.empty
+    group_by_device = torch._C._group_tensors_by_device_and_dtype  # As optimisers do.
     autocast = torch.autocast.__init__
 
     def autocast_on_cpu(self: torch.autocast, device_type: str, *rest, **options) -> None:
         autocast(self, "cpu", *rest, **options)
+
+    def by_claimed_device(*arguments: object) -> dict:
+        groups = group_by_device(*arguments).items()
+        return {(group[0][0][0].device, dtype): group for (_, dtype), group in groups}
 
     state.operators = 0
     state.replays = 0
@@ -81,6 +86,7 @@ def emulated_gpu(capability: tuple[int, int] = (8, 0)) -> Iterator[State]:
         mock.patch("torch.accelerator.current_accelerator", _answer(None)),
         mock.patch("torch.empty", lambda *size, pin_memory=False, **rest: empty(*size, **rest)),
         mock.patch.object(torch.autocast, "__init__", autocast_on_cpu),
+        mock.patch("torch._C._group_tensors_by_device_and_dtype", by_claimed_device),
         Functions(),
         Operators(),
     ):

@@ -122,3 +122,13 @@ def test_bad_input_is_refused(estimate):
     X[3, 1] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         estimate(X, tags)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_pearsons_small_factorisations_stay_on_the_host(emulated, monkeypatch, shared):
+    devices, eigh = set(), torch.linalg.eigh
+    monkeypatch.setattr(torch.linalg, "eigh", lambda H: devices.add(H.device.type) or eigh(H))
+    X = torch.randn(200, 3, generator=torch.Generator().manual_seed(0))
+    on_gpu = priors.pearson(X.cuda(), (X > 0.5).cuda(), shared_centres=shared)
+    assert devices == {"cpu"} and on_gpu.is_cuda and emulated.operators
+    torch.testing.assert_close(on_gpu.cpu(), priors.pearson(X, X > 0.5, shared_centres=shared))

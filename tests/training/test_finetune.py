@@ -17,8 +17,10 @@ from pro_companion.encoders.backbones import IMAGENET, Backbone
 from pro_companion.methods import METHODS, PRO_METHODS
 from pro_companion.objective import Supervision
 from pro_companion.pro.annotators import sample_comparisons
+from pro_companion.training import finetune, pipeline
 from pro_companion.training.finetune import FineTuner, Recipe, Training
 from tests import layouts
+from tests.emulation import emulated_gpu
 
 RECIPE = Recipe(epochs=4, lr=0.05, batch_size=8)  # Three steps an epoch.
 gpu = pytest.mark.gpu
@@ -26,6 +28,7 @@ gpu = pytest.mark.gpu
 
 @pytest.fixture
 def photos(tmp_path, monkeypatch):
+    monkeypatch.setattr(finetune, "CHECKPOINT_EVERY", 0)
     return layouts.pictures(layouts.folders(tmp_path, monkeypatch), 24)
 
 
@@ -41,7 +44,7 @@ def tuner(photos, seed=0, device="cpu", **options):
 
 
 def fit(photos, recipe=RECIPE, **options):
-    network = tuner(photos, **options).fit(objective(photos), 3, recipe, checkpoint_every=0)
+    network = tuner(photos, **options).fit(objective(photos), 3, recipe)
     return network.scores(photos.paths)
 
 
@@ -75,13 +78,13 @@ def interrupt(photos):
 def test_steps_are_those_of_a_plain_loop(photos, name, optimiser):
     ours, loss = tuner(photos), objective(photos)
     recipe = replace(RECIPE, l2=0.1, optimiser=name)
-    run = ours.start(loss, 3, recipe)
+    run = Training(ours.network(3), loss.to("cpu"), recipe)
     head = nn.Linear(8, 3)
     head.load_state_dict(run.network.head.state_dict())
     plain = nn.Sequential(layouts.tiny_network(), nn.Flatten(), head)
     sgd = optimiser(plain.parameters(), lr=0.05, weight_decay=0.1)
     mean, std = (torch.tensor(IMAGENET[key])[:, None, None] for key in ("mean", "std"))
-    for rows, pixels in ours.bank.epoch(14, 8, np.random.default_rng(0)):
+    for rows, pixels in ours.bank.epoch(8, np.random.default_rng(0)):
         torch.manual_seed(0)
         run.step(rows, pixels)
         torch.manual_seed(0)
@@ -102,9 +105,7 @@ def test_steps_are_those_of_a_plain_loop(photos, name, optimiser):
     ("method", "options"),
     [
         *((method, {}) for method in ["u-pro", "b-pro", "u-ccmn", "method-3", "full-labels"]),
-        ("sigmoid", {"bf16": True}),
         pytest.param("sigmoid", {"device": "cuda"}, marks=gpu),
-        pytest.param("sigmoid", {"device": "cuda", "resident": False}, marks=gpu),
     ],
 )
 def test_it_learns_to_rank_new_pictures(photos, tmp_path, method, options):
@@ -115,10 +116,44 @@ def test_it_learns_to_rank_new_pictures(photos, tmp_path, method, options):
     assert label_ranking_loss(new.Y, scores) < 0.05
 
 
-def test_streaming_changes_nothing_and_the_seed_does(photos):
-    held = fit(photos)
-    np.testing.assert_array_equal(fit(photos, resident=False), held)
-    assert not np.allclose(fit(photos, replace(RECIPE, seed=1)), held)
+def test_streaming_changes_nothing_and_the_seed_does(photos, device, monkeypatch):
+    held = fit(photos, device=device)
+    monkeypatch.setattr(pipeline, "_room", lambda device: 0)
+    np.testing.assert_allclose(fit(photos, device=device), held, atol=0 if device == "cpu" else 0.1)
+    assert not np.allclose(fit(photos, replace(RECIPE, seed=1), device=device), held, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("card", "dtype"), [((7, 5), torch.float16), ((8, 0), torch.bfloat16), ((9, 0), torch.bfloat16)]
+)
+def test_each_card_trains_in_its_own_half_precision_and_scores_in_full(photos, card, dtype):
+    seen = []
+    with emulated_gpu(card):
+        ours = tuner(photos, device="cuda")
+        first = next(ours.encoder.body.children())
+        first.register_forward_hook(lambda module, inputs, output: seen.append(output.dtype))
+        network = ours.fit(objective(photos), 3, replace(RECIPE, epochs=15))
+        scores = network.scores(photos.paths)
+    assert set(seen[1:-1]) == {dtype} and seen[-1] == torch.float32
+    assert label_ranking_loss(photos.Y, scores) < 0.05
+
+
+def test_on_a_t4_a_first_step_that_overflows_is_skipped_without_a_trace(photos):
+    with emulated_gpu((7, 5)):
+        ours = tuner(photos, device="cuda")
+        run = Training(ours.network(3), lambda scores, rows: 1e6 * scores.square(), RECIPE)
+        before = run.weights[0].clone()
+        run.step(*next(ours.bank.epoch(8, np.random.default_rng(0))))
+        assert torch.equal(run.weights[0], before) and run.scaler.get_scale() < 2**16
+        assert not any(state["momentum_buffer"].any() for state in run.optimiser.state.values())
+
+
+def test_on_a_t4_small_gradients_are_not_rounded_to_zero(photos):
+    with emulated_gpu((7, 5)):
+        ours = tuner(photos, device="cuda")
+        run = Training(ours.network(3), lambda scores, rows: 1e-9 * scores.square(), RECIPE)
+        run.step(*next(ours.bank.epoch(8, np.random.default_rng(0))))
+        assert 0 < run.weights[0].grad.abs().max() < 1e-7 and "scaler" in run.saved
 
 
 def test_runs_disturb_neither_each_other_nor_the_callers_generator(photos):
@@ -130,7 +165,8 @@ def test_runs_disturb_neither_each_other_nor_the_callers_generator(photos):
 
 KILLED = """
 import os, pathlib, signal, sys, pytest
-from tests.training.test_finetune import count_steps, fit, layouts
+from tests.training.test_finetune import count_steps, finetune, fit, layouts
+finetune.CHECKPOINT_EVERY = 0
 count_steps(pytest.MonkeyPatch(), 7, lambda: os.kill(os.getpid(), signal.SIGKILL))
 fit(layouts.pictures(pathlib.Path(sys.argv[1]), 24))
 """
@@ -193,11 +229,10 @@ def test_the_callers_cudnn_flags_hold_during_training(photos, monkeypatch, deter
     assert not cudnn.benchmark
 
 
-@pytest.mark.parametrize("resident", [True, False])
-def test_a_corrupt_photograph_is_named_before_training(photos, resident):
+def test_a_corrupt_photograph_is_named_before_training(photos):
     photos.paths[20].write_text("<html>Not found</html>")
     with pytest.raises(PhotoError, match=r"20\.png is unreadable"):
-        tuner(photos, resident=resident)
+        tuner(photos)
 
 
 def test_bad_settings_get_clear_errors(photos):

@@ -18,9 +18,10 @@ def photos(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         paths = layouts.pictures(layouts.folders(folder, patch), 11).paths
         patch.setattr(pipeline, "CHUNK", 4)
+        banks = [ImageBank(paths, 8, CPU, crop=7)]
         patch.setattr(pipeline, "HOST_LIMIT", 0)
-        banks = ImageBank(paths, 8, CPU, resident=True), ImageBank(paths, 8, CPU)
-    assert not banks[1].resident
+        banks.append(ImageBank(paths, 8, CPU, crop=7))
+    assert banks[0].resident and not banks[1].resident
     assert not list((folder / "cache").iterdir())
     return np.stack([decode(path, 8) for path in paths]), *banks
 
@@ -33,15 +34,15 @@ def views(image, size):
 
 
 @settings(max_examples=20, deadline=None)
-@given(size=st.integers(2, 8), batch=st.integers(1, 13), seed=st.integers(0, 99))
-def test_batches_are_crops_of_distinct_rows_whether_held_or_streamed(photos, size, batch, seed):
+@given(batch=st.integers(1, 13), seed=st.integers(0, 99))
+def test_batches_are_crops_of_distinct_rows_whether_held_or_streamed(photos, batch, seed):
     images, *banks = photos
-    held, streamed = (bank.epoch(size, batch, np.random.default_rng(seed)) for bank in banks)
+    held, streamed = (bank.epoch(batch, np.random.default_rng(seed)) for bank in banks)
     seen = []
     for (rows, pixels), (same_rows, same_pixels) in zip(held, streamed, strict=True):
         assert torch.equal(rows, same_rows) and torch.equal(pixels, same_pixels)
         for row, crop in zip(rows.tolist(), pixels.numpy(), strict=True):
-            assert crop.tobytes() in views(images[row], size)
+            assert crop.tobytes() in views(images[row], 7)
             seen.append(row)
     assert len(set(seen)) == len(seen) == 11 - 11 % min(batch, 11)
 
@@ -50,7 +51,7 @@ def test_every_crop_and_mirror_image_occurs(photos):
     images, bank, _ = photos
     rng, seen = np.random.default_rng(0), set()
     for _ in range(100):
-        ((rows, pixels),) = bank.epoch(7, 11, rng)
+        ((rows, pixels),) = bank.epoch(11, rng)
         seen.add(pixels[rows == 0].numpy().tobytes())
     assert seen == set(views(images[0], 7))
 

@@ -37,7 +37,7 @@ def every_method(l2=None):
 
 
 @paused()
-def plain_loop(one, schedule, features=X):
+def plain_loop(one, schedule):
     model = torch.nn.Linear(D, Q).double()
     model.weight.data.copy_(initial_weight(D, Q, one.seed).T)
     model.bias.data.zero_()
@@ -46,7 +46,7 @@ def plain_loop(one, schedule, features=X):
     decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda t: 1 if adam else (t + 1) ** -0.5)
     for index in schedule.batches(N, "cpu"):
         optimiser.zero_grad()
-        loss = one.scale * one.objective(model(torch.from_numpy(features)[index]), index).mean()
+        loss = one.scale * one.objective(model(torch.from_numpy(X)[index]), index).mean()
         (loss + one.l2 / 2 * model.weight.square().sum()).backward()
         optimiser.step()
         decay.step()
@@ -122,29 +122,17 @@ def test_averaging_gives_the_mean_over_the_second_half_of_the_steps():
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=gpu)])
 @pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
-def test_runs_may_share_labels_and_bring_their_own_features(device, layout, monkeypatch):
+def test_runs_may_share_labels(device, layout, monkeypatch):
     monkeypatch.setattr(panels, "SPARSE_COLUMNS", 7)  # So a run is cut between two panels.
     monkeypatch.setattr(panels, "DENSE_COLUMNS", 7)
     monkeypatch.setattr(panels, "DENSE_WEIGHTS", 0)
     schedule = Schedule(3, "sgd", 0.1, batch_size=32)
-    runs = []
-    expected = []
-    for seed, values in enumerate([X, X[::-1].copy()]):
-        features = Features(layout(values), device)
-        for method in ("u-pro", "u-ccmn", "method-3"):
-            first = replace(run(method, seed), features=features)
-            for one in (first, replace(first, scale=3, l2=0.1)):
-                runs.append(one)
-                expected.append(plain_loop(one, schedule, values))
-    models = train_stack(runs[0].features, runs, Q, schedule)
+    firsts = [run(method, seed) for seed in (0, 1) for method in ("u-pro", "u-ccmn", "method-3")]
+    runs = [one for first in firsts for one in (first, replace(first, scale=3, l2=0.1))]
+    expected = [plain_loop(one, schedule) for one in runs]
+    models = train_stack(Features(layout(X), device), runs, Q, schedule)
     for model, plain in zip(models, expected, strict=True):
         torch.testing.assert_close(tuple(model), plain, atol=1e-6, rtol=0, check_device=False)
-
-
-def test_own_features_of_another_shape_are_refused():
-    narrow = replace(run("sigmoid", 0), features=Features(X[:, :4], "cpu"))
-    with pytest.raises(ValueError, match=r"own features must have the shape \(70, 9\)"):
-        train_stack(Features(X, "cpu"), [narrow], Q, Schedule(1))
 
 
 @gpu

@@ -67,11 +67,12 @@ def test_watching_changes_nothing_and_its_notes_survive_an_interruption(photos, 
         return {"total": float(network.scores(photos.paths).sum())}
 
     def fit(**options):
-        return tuner(photos).fit(objective(photos), 3, RECIPE, 0, **options)
+        return tuner(photos).fit(objective(photos), 3, RECIPE, **options)
 
     def stop():
         raise KeyboardInterrupt
 
+    monkeypatch.setattr("pro_companion.training.finetune.CHECKPOINT_EVERY", 0)
     whole = fit(watch=watch)
     assert len(whole.history) == 4 and whole.history[-1] == watch(fit())
     step = Training.step

@@ -41,7 +41,7 @@ def fit(paths, method):
     pairs = torch.tensor([[[i % 3, (i + 1) % 3], [(i + 1) % 2, i % 2]] for i in range(8)])
     labels = pairs if method in PRO_METHODS else truth
     objective = build(method, Supervision(labels, 3, truth.double().mean(0), truth))
-    return FineTuner(paths, "tiny", "cpu").fit(objective, 3, RECIPE, 0).scores(paths)
+    return FineTuner(paths, "tiny", "cpu").fit(objective, 3, RECIPE).scores(paths)
 
 
 @pytest.fixture
