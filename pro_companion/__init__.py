@@ -1,7 +1,6 @@
 """Multi-label ranking from weak labels."""
 
 from . import metrics
-from ._support import moved  # noqa: F401
 from .datasets.answers import read_feedback
 from .datasets.comparisons import read_comparisons
 from .datasets.folders import read_photos
@@ -13,8 +12,9 @@ from .pro.annotators import sample_comparisons
 from .pro.losses import pro_loss
 from .pu.deficits import drop_labels
 from .pu.losses import pu_loss
+from .widget import ask
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Backbone",
@@ -24,6 +24,7 @@ __all__ = [
     "LabelRanker",
     "PRORanker",
     "PURanker",
+    "ask",
     "drop_labels",
     "extract_features",
     "load",

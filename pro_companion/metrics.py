@@ -8,7 +8,7 @@ the labels that remain. So coverage and average precision look better when fewer
 compare them only between models, on the same ``Y``. The ranking loss has no such drift, provided
 that the known labels were chosen without regard to the scores.
 
-Two data frames that name the same columns, or the same rows, are matched by name.
+Where two data frames both name their columns, or their rows, those are matched by name.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ._support.caller import warn
 from ._support.checks import as_labels, as_tensor, check_count
+from ._support.names import column_names, distinct, index_of, places, rows_by_id
 
 __all__ = ["average_precision", "coverage", "hamming_loss", "ranking_loss"]
 
@@ -111,7 +111,7 @@ def evaluate(Y: object, scores: Tensor, top_k: int) -> dict[str, float]:
 
 def per_example(Y: object, values: object) -> PerExample:
     """The three measures of order, before they are averaged over the examples."""
-    scores = as_tensor(_in_order_of(Y, values, "scores"), "scores").detach()
+    scores = _in_order_of(Y, values, "scores").detach()
     relevant, known = _truth(Y, scores, "scores")
     if scores.isnan().any():
         row, column = scores.isnan().nonzero()[0].tolist()
@@ -166,50 +166,13 @@ def _truth(Y: object, other: Tensor, name: str) -> tuple[Tensor, Tensor]:
     return relevant.to(other.device), known.to(other.device)
 
 
-def _in_order_of(Y: object, other: object, name: str) -> object:
+def _in_order_of(Y: object, other: object, name: str) -> Tensor:
     """``other`` with its columns and rows in the order of ``Y``'s, where both name them."""
-    ours = _column_names(Y)
-    theirs = _column_names(other)
-    if ours is None or theirs is None:
-        return other
-    columns = _order(ours, theirs, "columns", name)
-    rows: np.ndarray | slice = slice(None)
-    if isinstance(Y, pd.DataFrame) and isinstance(other, pd.DataFrame):
-        rows = _row_order(Y.index, other.index, name)
-    return as_tensor(other, name)[rows][:, columns]
-
-
-def _column_names(table: object) -> pd.Index | None:
-    """Those of a pyarrow table, or of a pandas or polars frame."""
-    names = getattr(table, "column_names", getattr(table, "columns", None))
-    return None if names is None else pd.Index(list(names))
-
-
-def _row_order(ours: pd.Index, theirs: pd.Index, name: str) -> np.ndarray | slice:
-    counting = pd.RangeIndex(len(ours))
-    if not ours.equals(counting) and not theirs.equals(counting):
-        return _order(ours, theirs, "rows", name)
-    # An index that only counts may be the one that pandas gives to rows without names.
-    if not theirs.equals(counting) and set(theirs) == set(ours):
-        warn(
-            f"The rows of {name} are numbered in another order than Y's, but are matched by "
-            f"position. To match them by number, give {name}.sort_index()."
-        )
-    return slice(None)
-
-
-def _order(ours: pd.Index, theirs: pd.Index, what: str, name: str) -> np.ndarray | slice:
-    """Where each of our names is among theirs. Names that do not clash leave the order alone."""
-    if len(ours) != len(theirs) or ours.equals(theirs):
-        return slice(None)
-    if ours.is_unique and set(ours) == set(theirs):
-        return theirs.get_indexer(ours)
-    shared = set(ours) & set(theirs)
-    moved = [a for a, b in zip(ours, theirs, strict=True) if a != b and a in shared]
-    counting = pd.RangeIndex(len(ours))
-    if moved and not ours.equals(counting) and not theirs.equals(counting):
-        raise ValueError(
-            f"Y and {name} have different {what}, and {moved[0]!r} is not at the same place in "
-            f"both. Give them the same {what}, or pass arrays to match them by position."
-        )
-    return slice(None)
+    values = as_tensor(other, name)
+    ours = column_names(Y)
+    theirs = column_names(other)
+    if ours and theirs and ours != theirs and len(ours) == len(theirs):
+        remedy = f"Name those of {name} alike, or pass arrays to go by position."
+        values = values[:, places(distinct(ours, "Y's columns"), theirs, "Y's columns", remedy)]
+    rows = rows_by_id(index_of(Y), index_of(other), "Y")
+    return values if rows is None else values[rows]

@@ -1,11 +1,16 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
 
 from pro_companion import Feedback
+from pro_companion.feedback import Kind
 
 NAMES = ["sky", "snow", "sun"]
 NAN = np.nan
@@ -100,9 +105,9 @@ def test_sums_match_labels_and_items_by_name():
 def test_names_beat_positions():
     frame = pd.DataFrame({"sun": [1], "sky": [0]})
     assert Feedback.from_tags(frame, label_names=["sky", "sun"]).label.tolist() == [1]
-    assert rows(Feedback.from_tags(frame, label_names=["soleil", "ciel"]))[0][1] == "soleil"
-    with pytest.raises(ValueError, match="'sky' is column 1, but label_names has it at 0"):
-        Feedback.from_tags(frame, label_names=["sky", "moon"])
+    for names in ["sky", "moon"], ["soleil", "ciel"]:
+        with pytest.raises(ValueError, match=r"'sun'.* is not among"):
+            Feedback.from_tags(frame, label_names=names)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +116,7 @@ def test_names_beat_positions():
         (lambda: Feedback.from_answers([[1, -1]]), r"yes_no\[0, 1\] is -1"),
         (lambda: Feedback.from_answers(scipy.sparse.eye(2)), "sparse"),
         (lambda: Feedback.from_tags(2 * scipy.sparse.eye(2)), "coded 0/1"),
-        (lambda: Feedback.from_tags([[1, 0]], label_names=NAMES), "names of the 2 labels"),
+        (lambda: Feedback.from_tags([[1, 0]], label_names=NAMES), "2 labels, but 3"),
         (lambda: Feedback.from_comparisons([[], [(0, 1), (2, 2)]]), r"comparisons\[1, 1\]"),
         (lambda: Feedback.from_comparisons([[(0, 3)]], label_names=NAMES), "the last is 2"),
         (lambda: Feedback.from_comparisons([[(0, 1)]], ties=[[0, 1]]), "row by row"),
@@ -124,7 +129,10 @@ def test_names_beat_positions():
             "2 labels, but 3",
         ),
         (lambda: Feedback.from_tags([[1, 0]]).with_labels(NAMES), "2 labels, but 3"),
-        (lambda: Feedback.from_tags([[1, 0]], ["a", "b"]).with_labels(["a", "c"]), "label.s.: 'b'"),
+        (
+            lambda: Feedback.from_tags([[1, 0]], ["a", "b"]).with_labels(["a", "c"]),
+            "'b' is not among",
+        ),
     ],
 )
 def test_mistakes_are_named(make, message):
@@ -145,8 +153,82 @@ def test_skipped_items_follow_their_rows_and_count_for_no_rate():
 
 @pytest.mark.parametrize(
     ("skipped", "fault"),
-    [([1], "each of the 2 items"), ([0, 1], "True or False"), ([True, False], r"skipped\[0\]")],
+    [([1], "some of the 2 items"), ([0, 1], "True or False"), ([True, False], r"skipped\[0\]")],
 )
 def test_skipped_must_flag_blank_rows(skipped, fault):
     with pytest.raises(ValueError, match=fault):
         Feedback.from_tags([[1, 0], [0, 0]], skipped=skipped)
+
+
+def test_answers_stay_in_the_order_given():
+    feedback = mixed(0)
+    assert feedback[::-1][::-1].to_frame().equals(feedback.to_frame())
+    assert feedback.kind[0] >= Kind.BEATS and feedback.kind[-1] in (Kind.YES, Kind.NO)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_feedback_added_to_itself_or_to_a_part_of_itself_is_unchanged(seed):
+    rng = np.random.default_rng(seed)
+    pairs = rng.permuted(np.tile(np.arange(4), (12, 9, 1)), axis=2)[..., :2]  # Some twice.
+    feedback = mixed(seed) + Feedback.from_comparisons(pairs, rng.random((12, 9)) < 0.3)
+    part = feedback.only(rng.random(len(feedback.item)) < 0.5)
+    assert rows(feedback + feedback) == rows(feedback + part) == rows(feedback)
+    assert len((part + feedback).item) == len(feedback.item)
+
+
+def test_unnamed_raters_who_disagree_somewhere_are_different_people():
+    first, second = Feedback.from_answers([[1, 0, 1]]), Feedback.from_answers([[1, 0, 0]])
+    assert len((first + second).item) == 6 == len((first + second + second).item)
+    assert len((Feedback.from_answers([[1, 0, 1]], "p") + first).item) == 6
+    flipped = Feedback.from_comparisons([[(0, 1), (1, 0)] * 2], [[0, 0, 1, 1]], "p")
+    assert [row[2] for row in rows(flipped + flipped)] == ["beats", "same", "beats"]
+
+
+def test_a_label_that_the_taggers_did_not_have_is_unoffered():
+    table = pd.DataFrame({"sun": [1, 0], "sky": [0, 0]})
+    tags = Feedback.from_tags(table)
+    checks = Feedback.from_answers(pd.DataFrame({"snow": [1, 0]}))
+    for wider in (
+        Feedback.from_tags(table, NAMES),
+        tags + checks,
+        checks + tags,
+        (tags + checks)[[1]],
+    ):
+        assert [wider.label_names[j] for j in wider.unoffered] == ["snow"]
+    assert not len((tags + checks + Feedback.from_tags(pd.DataFrame({"snow": [0, 0]}))).unoffered)
+    assert (tags + checks).relabel({"sky": None}).unoffered.tolist() == [1]
+
+
+@given(
+    st.integers(0, 10**6), st.lists(st.sampled_from(["0", "x", "y", None]), min_size=4, max_size=4)
+)
+def test_relabel_is_what_a_plain_loop_gives(seed, targets):
+    rng = np.random.default_rng(seed)
+    feedback = mixed(seed) + Feedback.from_answers(rng.choice([0, 0, 1, NAN], (12, 4)), "d")
+    new = dict(zip("0123", targets, strict=True))
+    parts = Counter(targets)
+    said = rows(feedback)
+    noes = Counter((item, label) for item, label, answer, *_ in said if answer == "no")
+    expected, fewest = set(), {}
+    for item, label, answer, other, person in said:
+        if new[label] and answer in ("tag", "yes"):
+            expected.add((item, new[label], answer, "", person))
+        elif new[label] and answer == "no":
+            fewest[item, new[label]] = min(noes[item, j] for j in new if new[j] == new[label])
+        elif other and all(new[j] and parts[new[j]] == 1 for j in (label, other)):
+            expected.add((item, new[label], answer, new[other], person))
+    found = rows(feedback.relabel(new))
+    assert [row for row in found if row[2] != "no"] == sorted(expected)
+    assert Counter(row[:2] for row in found if row[2] == "no") == +Counter(fewest)
+
+
+def test_relabel_keeps_the_labels_order_and_refuses_a_stranger():
+    feedback = Feedback.from_answers([[0, 0, 1], [0, 1, 0]], label_names=NAMES)
+    merged = feedback.relabel({"sun": "sky"})
+    assert merged.label_names == ["sky", "snow"]
+    assert [row[:3] for row in rows(merged) if row[1] == "sky"] == [
+        (0, "sky", "yes"),
+        (1, "sky", "no"),
+    ]
+    with pytest.raises(ValueError, match="relabel: 'moon' is not among"):
+        feedback.relabel({"moon": "sky"})

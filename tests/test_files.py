@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +22,7 @@ def save(path, content):
 
 
 @posix
-@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+@pytest.mark.parametrize("mode", [0o600, 0o664])
 def test_the_mode_and_a_link_stay(tmp_path, mode):
     real, link = tmp_path / "store" / "model [1].npz", tmp_path / "latest.npz"
     link.symlink_to("store/model [1].npz")
@@ -38,15 +37,12 @@ def test_the_mode_and_a_link_stay(tmp_path, mode):
     assert list(real.parent.iterdir()) == [real]
 
 
-@posix
-def test_the_owner_and_the_group_stay(tmp_path):
-    if os.geteuid():
-        pytest.skip("only root can give a file away")
-    path = tmp_path / "model"
-    save(path, b"old")
-    os.chown(path, 1234, 5678)
-    save(path, b"new")
-    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    save(path := tmp_path / "model", b"old")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        save(path, b"new")
+    assert path.read_bytes() == b"old"
 
 
 @posix
@@ -107,23 +103,14 @@ def test_the_next_save_or_removal_clears_up_after_a_killed_save(tmp_path, kept):
     assert set(tmp_path.iterdir()) == ({path, other} if kept else {other})
 
 
-@pytest.mark.parametrize("refusals", [2, 99])
-def test_a_file_that_is_open_elsewhere(tmp_path, monkeypatch, refusals):
+def test_a_file_that_is_open_elsewhere(tmp_path, monkeypatch):
     """Windows refuses to replace such a file. This imitates it."""
-    path, replace, tries = tmp_path / "model", Path.replace, iter(range(99))
-    save(path, b"old")
+    save(path := tmp_path / "model", b"old")
 
     def refuse(new, old):
-        if next(tries) < refusals:
-            raise PermissionError(13, "Access is denied")
-        return replace(new, old)
+        raise PermissionError(13, "Access is denied")
 
-    monkeypatch.setattr(Path, "replace", refuse)
-    monkeypatch.setattr(files, "PAUSES", (0, 0, 0))
-    if refusals == 2:
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(FileInUseError, match="model is open in another program"):
         save(path, b"new")
-    else:
-        with pytest.raises(FileInUseError, match="model is open in another program"):
-            save(path, b"new")
-    assert path.read_bytes() == (b"new" if refusals == 2 else b"old")
-    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_bytes() == b"old" and list(tmp_path.iterdir()) == [path]

@@ -8,27 +8,28 @@ import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "pro_companion"
 LAYERS = [
+    # The papers.
     "_support progress",
     "surrogates metrics objective",
-    "identity",
-    "feedback",
-    "matching",
     "exact",
     "pro pu",
     "ccmn",
     "methods",
+    # Learning from your own answers. The trainers come after the features and problems they take.
+    "feedback",
     "answers",
     "datasets",
     "encoders",
     "fitting",
     "training",
-    "estimators",
+    "estimators widget",
+    # The book's own.
     "plots",
     "prose",
     "experiments",
     "bench",
     "gpu",
-    "_retired __init__ __main__",
+    "__init__ __main__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 

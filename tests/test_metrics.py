@@ -158,14 +158,16 @@ def test_frames_are_matched_by_name(rows, columns):
 @pytest.mark.filterwarnings("error")
 def test_frames_whose_names_say_nothing_are_matched_by_position():
     Y, scores = example(0, levels=9)
-    truth = pd.DataFrame(Y, index=range(11, -1, -1), columns=list("uvwxyz"))
-    for frame in (pd.DataFrame(scores), pd.DataFrame(scores).add_prefix("p")):
-        assert metrics.ranking_loss(truth, frame) == metrics.ranking_loss(Y, scores)
+    truth = pd.DataFrame(Y, index=range(30, 6, -2), columns=list("uvwxyz"))
+    assert metrics.ranking_loss(truth, pd.DataFrame(scores)) == metrics.ranking_loss(Y, scores)
 
 
-def test_names_that_clash_are_pointed_out():
+def test_names_that_do_not_match_are_refused():
     truth = pd.DataFrame([[1, 0], [0, 1]], columns=["sky", "sun"])
-    with pytest.raises(ValueError, match="different columns, and 'sky'"):
-        metrics.ranking_loss(truth, truth.set_axis(["fog", "sky"], axis=1))
-    with pytest.warns(UserWarning, match="matched by position"):
-        assert metrics.ranking_loss(truth, truth.iloc[::-1]) == 1
+    for Y, scores, message in [
+        (truth, truth.set_axis(["fog", "sky"], axis=1), "'sun' is not among"),
+        (truth, truth.iloc[::-1], "in another order"),
+        (truth.set_axis(["a", "b"]), truth.set_axis(["a", "c"]), "'b' is not among"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            metrics.ranking_loss(Y, scores)

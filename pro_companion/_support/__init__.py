@@ -1,1 +1,1 @@
-"""What every layer leans on: checks of arguments, files, limits, devices and old names."""
+"""What every part leans on: checks of arguments, names, files, limits and devices."""

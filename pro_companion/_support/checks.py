@@ -81,36 +81,6 @@ def as_comparisons(
     return pairs
 
 
-def as_long_comparisons(
-    comparisons: Any, n_labels: int | None
-) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
-    """The number of examples; and each comparison's example, slot and (winner, loser).
-
-    Lists of unequal length are never padded, so one busy example costs only its own answers.
-    """
-    listed = isinstance(comparisons, list | tuple)
-    if not listed or not all(hasattr(row, "__len__") for row in comparisons):
-        pairs = as_comparisons(comparisons, n_labels).cpu().numpy()
-        example, slot = np.nonzero(pairs[..., 0] >= 0)
-        return len(pairs), example, slot, pairs[example, slot]
-    lengths = np.array([len(row) for row in comparisons], np.int64)
-    example = np.repeat(np.arange(len(lengths)), lengths)
-    slot = np.arange(len(example)) - (lengths.cumsum() - lengths)[example]
-    flat = [pair for row in comparisons for pair in row]
-    table = as_tensor(flat, "comparisons") if flat else torch.empty(0, 2)
-    checked = as_comparisons(table[:, None], n_labels, lambda at, _: (example[at], slot[at]))
-    pairs = checked[:, 0].numpy()
-    real = pairs[:, 0] >= 0
-    return len(lengths), example[real], slot[real], pairs[real]
-
-
-def column_names(table: Any) -> list[str] | None:
-    """The names of a pandas, Polars or Arrow table's columns, unless they are just 0, 1, 2..."""
-    columns = getattr(table, "column_names", getattr(table, "columns", ()))
-    names = list(map(str, columns))
-    return None if names == list(map(str, range(len(names)))) else names
-
-
 def as_probabilities(values: Any, n_labels: int, name: str) -> Tensor:
     """One probability a label, in float64, from that many numbers or from a single one."""
     p = as_tensor(values, name).double()

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from .._support import limits
 from .._support.caller import warn
-from ..identity.names import show
-from .columns import LabelCoding, Labels, LoadedDataset, distinct, select
+from .._support.names import show
+from .columns import LabelCoding, Labels, LoadedDataset, names_of, select
 from .text import read_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -61,7 +61,7 @@ def read_arff(path: Path, lines: list[str], labels: Labels, coding: LabelCoding)
     """Read the lines of an ARFF file."""
     content = _content(lines)
     relation, attributes = _header(path, content)
-    names = distinct(path, (a.name for a in attributes), "attribute names")
+    names = names_of((a.name for a in attributes), f"{path}: attribute names")
     chosen = _label_columns(path, relation, names, labels)
     position = np.full(len(names), -1)
     position[chosen] = range(len(chosen))
@@ -175,28 +175,20 @@ def _counted_columns(
 
     Weka keeps the option when it moves or removes attributes, so names are trusted over a count.
     """
-    doubt = ""
-    if xml:
-        try:
-            named = sorted(select(path, names, _xml_labels(xml)))
-        except ValueError:
-            doubt = f"{xml.name} beside it does not name its attributes"
-        else:
-            if abs(count) > len(names) or named != select(path, names, count):
-                warn(
-                    f"{path}: the relation says -C {count}, but {xml.name} names other labels, "
-                    f"which are read: {show(names[j] for j in named)}. Choose with labels=."
-                )
-            return named
-    elif re.search(r"weka\.filters\.\w+\.attribute", relation):
-        doubt = "a Weka filter has changed the attributes"
-    counted = select(path, names, count)
-    if doubt:
-        warn(
-            f"{path}: by the relation's -C {count} the labels are "
-            f"{show(names[j] for j in counted)}, but {doubt}. Confirm or correct it with labels=."
+    if not xml and re.search(r"weka\.filters\.\w+\.attribute", relation):
+        raise ValueError(
+            f"{path}: a Weka filter has changed the attributes, so the relation's -C {count} may "
+            "be out of date. Say which are labels with labels=."
         )
-    return counted
+    if not xml:
+        return select(path, names, count)
+    named = sorted(select(path, names, _xml_labels(xml), f"{xml.name} names it. Give labels=."))
+    if abs(count) > len(names) or named != select(path, names, count):
+        warn(
+            f"{path}: the relation says -C {count}, but {xml.name} names other labels, which are "
+            f"read: {show(names[j] for j in named)}. Choose with labels=."
+        )
+    return named
 
 
 def _xml_labels(path: Path) -> list[str]:

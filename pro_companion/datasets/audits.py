@@ -1,47 +1,49 @@
 """A filled-in audit: yes/no answers, each with the chance that its question was drawn."""
 
-import os
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from .._support.names import show
 from ..feedback import Feedback, Kind
-from ..identity.names import show
-from .answer_rows import KNOWN_COLUMNS
-from .answers import Source, read_feedback
-from .tables import CsvTable, FrameTable, Table
-from .text import read_lines
+from .answers import open_table
+from .layout import Layout
+from .ledger import Ledger
+from .text import Source
 
 
 def read_audit(source: Source, label_names: list[str]) -> tuple[Feedback, np.ndarray, int]:
     """The answers, their chances, and the number of questions, answered or not."""
-    table: Table
-    if isinstance(source, pd.DataFrame):
-        table = FrameTable(source)
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        table = CsvTable(path, read_lines(path), KNOWN_COLUMNS)
-    else:
-        raise TypeError(f"audit must be a data frame or a path, not a {type(source).__name__}.")
+    table = open_table(source, None, {})
     if not table.find("chance"):
         raise ValueError(
             f"{table.path} has no column 'chance'. An audit needs the table of audit_questions: "
             "those of next_questions are chosen for being hard, and cannot judge a model."
         )
-    if not table.find("answer"):
-        raise ValueError(f"{table.path} has no column 'answer'. Add one, with yes or no.")
     j = table.find("chance")[0]
-    cells = table.column(j)
-    chances = {cell: _chance(cell, table.where(line, j)) for line, cell in cells}
+    chances = {cells[j]: _chance(cells[j], table.where(line, j)) for line, cells in table.rows()}
 
     # An answer keeps its annotator's name, so read as one the chance stays with its answer.
-    answers = read_feedback(source, label_names=label_names, columns={"annotator": table.header[j]})
+    ledger = Ledger(None, label_names)
+    ledger.add(layout := Layout(table, {"annotator": [table.header[j]]}, (), None, label_names))
+    answers = ledger.feedback()
     if not len(answers.kind) or not np.isin(answers.kind, [Kind.YES, Kind.NO]).all():
-        raise ValueError(f"{table.path}: fill in the column 'answer', with yes or no.")
+        raise ValueError(f"{table.path}: fill in a column 'answer', with yes or no.")
+    questions = [
+        (cells[layout.key or layout.item], cells[layout.label or 0]) for _, cells in table.rows()
+    ]
+    if len(set(questions)) < len(questions):
+        raise ValueError(
+            f"{table.path} asks a question twice. Give one sheet, and one answer each."
+        )
+    labels = [label for _, label in questions]
+    is_grouped = sum(map(str.__ne__, labels, labels[1:])) < len(set(labels)) < len(labels) / 2
+    if is_grouped and len(set(answers.label)) < len(set(labels)):
+        raise ValueError(
+            f"{table.path} is sorted by label, so a part is no fair sample. Finish it."
+        )
     chance = np.array([chances[name] for name in answers.annotator_names])
-    return answers, chance[answers.annotator], len(cells)
+    return answers, chance[answers.annotator], len(questions)
 
 
 def _chance(cell: str, where: str) -> float:

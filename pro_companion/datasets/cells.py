@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 
-from ..identity.names import as_text
+from .._support.names import as_text
 from .columns import is_label, label_code
 
 STEP = "\x1f"  # Joins the steps of a path through a taxonomy. No name holds it.
@@ -24,6 +24,10 @@ _NEIGHBOURS = re.compile(rf"""({_STRING}|[\w.]++)(\s+(?=[\w'".+-]))?""")
 _NAME_KEYS = ("name", "label", "tag", "value", "title")
 
 
+class _Number(str):
+    """A number as it was written: as a code, 2.10 is not 2.1."""
+
+
 def members(cell: str) -> list[str] | None:
     """What a JSON, Python, NumPy or R collection holds, or None if the cell is not one."""
     if cell == "character(0)":
@@ -32,10 +36,10 @@ def members(cell: str) -> list[str] | None:
         return None
     try:
         try:
-            value = json.loads(cell)
+            value = json.loads(cell, parse_float=_Number, parse_int=_Number)
         except ValueError:
             value = _python(cell)
-        if isinstance(value, str) and (twice_encoded := members(value)) is not None:
+        if type(value) is str and (twice_encoded := members(value)) is not None:
             return twice_encoded
         return flatten(value) if isinstance(value, list | dict | str) else None
     except (SyntaxError, RecursionError, MemoryError):  # The last two: nested past all sense.
@@ -77,7 +81,7 @@ def flatten(value: object) -> list[str]:
     ):
         return flatten(value[lists[0]])
     flags = {as_text(key): as_text(flag) for key, flag in value.items()}
-    names = [key for key in _NAME_KEYS if isinstance(value.get(key), str)]
+    names = [key for key in _NAME_KEYS if type(value.get(key)) is str]
     if len(names) == 1 and set(value) <= {names[0], "id"}:
         return flatten(value[names[0]])
     if not names and all(map(is_label, flags.values())):
@@ -98,30 +102,30 @@ def short_names(names: Iterable[str], known: Iterable[str] | None) -> dict[str, 
 
 
 def _is_scored(pair: list[object]) -> bool:
-    return len(pair) == 2 and isinstance(pair[0], str) and isinstance(pair[1], int | float)
+    return len(pair) == 2 and [type(part) for part in pair] == [str, _Number]
 
 
 def _python(cell: str) -> object:
     """Parse a literal, and run nothing. Raises SyntaxError if the cell is not one."""
     source = _NEIGHBOURS.sub(lambda match: match[1] + ("," if match[2] else ""), cell)
+
+    def value(node: ast.expr | None) -> object:
+        match node:
+            case ast.Constant(value=constant) if constant is ...:
+                raise ValueError("'...' shows that the list was cut short when it was written")
+            case ast.Constant(value=int() | float()) | ast.UnaryOp(operand=ast.Constant()):
+                return _Number(ast.get_source_segment(source, node))
+            case ast.Constant(value=constant):
+                return constant.decode(errors="replace") if type(constant) is bytes else constant
+            case ast.Name(id="nan"):
+                return None
+            case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
+                return list(map(value, parts))
+            case ast.Dict(keys=keys, values=parts):
+                return {as_text(value(k)): value(v) for k, v in zip(keys, parts, strict=True)}
+            case ast.Call(func=name, args=parts) if re.fullmatch(_CALL, ast.unparse(name)):
+                return list(map(value, parts))
+        raise SyntaxError
+
     with warnings.catch_warnings(action="ignore"):  # Of backslashes in the user's names.
-        return _value(ast.parse(source, mode="eval").body)
-
-
-def _value(node: ast.expr | None) -> object:
-    match node:
-        case ast.Constant(value=value) if value is ...:
-            raise ValueError("'...' shows that the list was cut short when it was written")
-        case ast.Constant(value=value):
-            return value.decode(errors="replace") if isinstance(value, bytes) else value
-        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
-            return -number
-        case ast.Name(id="nan"):
-            return None
-        case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts):
-            return list(map(_value, parts))
-        case ast.Dict(keys=keys, values=parts):
-            return {as_text(_value(k)): _value(v) for k, v in zip(keys, parts, strict=True)}
-        case ast.Call(func=name, args=parts) if re.fullmatch(_CALL, ast.unparse(name)):
-            return list(map(_value, parts))
-    raise SyntaxError
+        return value(ast.parse(source, mode="eval").body)

@@ -1,7 +1,6 @@
 """What all the readers share: which columns are labels, and how a label may be written."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .._support.caller import warn
-from ..identity.names import as_text, fold, show
+from .._support.names import as_text, distinct, fold, lookup, show
 from .base import Dataset
 
 Labels = int | str | Iterable[str] | Iterable[int] | None
@@ -41,24 +39,10 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_]+|\d+", fold(spaced)))
 
 
-def distinct(where: object, names: Iterable[object], what: str) -> list[str]:
-    """The names as text, or an error if one is there twice."""
-    names = [names] if isinstance(names, str) else names
-    texts = [unicodedata.normalize("NFC", str(name)).strip() for name in names]
-    if twice := [name for name, count in Counter(texts).items() if count > 1]:
-        raise ValueError(f"{where}: {what} must be distinct. Repeated: {show(twice)}.")
-    return texts
-
-
-def warn_of_twins(where: object, names: Sequence[str]) -> None:
-    """Warn of labels such as "Sky" and "sky", which are more often a slip than two labels."""
-    keys = [fold(name).rstrip(".") for name in names]
-    counts = Counter(keys)
-    if twins := [name for name, key in zip(names, keys, strict=True) if counts[key] > 1]:
-        warn(
-            f"{where}: {show(twins)} differ only in case, spacing or a full stop, and are read "
-            "as different labels. If they are the same, spell them alike."
-        )
+def names_of(names: Iterable[object] | None, what: object) -> list[str]:
+    """One name or several, spelled as a file's cells are; or an error if one is there twice."""
+    names = () if names is None else [names] if isinstance(names, str) else list(names)
+    return list(map(as_text, distinct(names, what)))
 
 
 def select(where: object, names: Sequence[str], wanted: Labels, fix: str = "") -> list[int]:
@@ -67,15 +51,22 @@ def select(where: object, names: Sequence[str], wanted: Labels, fix: str = "") -
         if abs(wanted) > len(names):
             raise ValueError(f"{where}: {abs(wanted):,} labels, but only {len(names):,} columns.")
         return list(range(wanted) if wanted >= 0 else range(len(names) + wanted, len(names)))
-    counts = Counter(map(fold, names))
-    place = {fold(name): j for j, name in enumerate(names) if counts[fold(name)] == 1}
-    exact = {name: j for j, name in enumerate(names)}
-    asked = distinct(where, () if wanted is None else wanted, "the columns asked for")
-    found = [exact.get(name, place.get(fold(name), -1)) for name in asked]
+    asked = names_of(wanted, f"{where}: the columns asked for")
+    found = columns_named(asked, names)
     if absent := [name for name, j in zip(asked, found, strict=True) if j < 0]:
         problem = f"{where} has no column {show(absent)}. Its columns are {show(names)}."
         raise ValueError(f"{problem} {fix}".strip())
     return found
+
+
+def columns_named(asked: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The place of each name, in any case if that leaves only one; or -1."""
+    counts = Counter(map(fold, names))
+    place = {fold(name): j for j, name in enumerate(names) if counts[fold(name)] == 1}
+    exact = lookup(asked, names).tolist()
+    return [
+        j if j >= 0 else place.get(fold(name), -1) for name, j in zip(asked, exact, strict=True)
+    ]
 
 
 @lru_cache(maxsize=256)
@@ -114,6 +105,10 @@ class LabelCoding:
 
     def _code(self, text: str) -> int:
         return UNKNOWN if _plain(text) in self._unknown else label_code(text)
+
+    def takes(self, text: str) -> bool:
+        """Whether a label can be written this way."""
+        return is_label(text) or _plain(text) in self._unknown
 
     def matrix(self, codes: np.ndarray, where: Callable[[int, int], str]) -> np.ndarray:
         """``Y`` from a matrix of codes. ``where`` names a cell's place in the file."""

@@ -1,24 +1,20 @@
 """A table of judgements, one row a comparison. See :doc:`/book/your-data`."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .._support import limits
-from .._support.caller import warn
-from ..feedback import Kind
-from ..identity.names import fold, show
-from .answer_rows import Answer, AnswerReader
-from .answers import label_columns
-from .columns import distinct, select
-from .items import given_items, rows_among
+from .._support.names import fold, show
+from ..feedback.items import Items
+from .columns import names_of, select
+from .layout import Layout
+from .ledger import Ledger
 from .meanings import TIE_WORDS
-from .pairs import candidate_columns, outcome_column, ranked_columns, side, tie_columns
-from .tables import CsvTable
-from .text import read_lines
+from .pairs import candidate_columns, outcome_column, side
+from .tables import Table, table_of
+from .text import Source, read
 
 _COLUMNS = ("item", "winner", "loser")
 
@@ -38,7 +34,7 @@ class Comparisons:
 
 
 def read_comparisons(
-    path: str | os.PathLike[str],
+    path: Source,
     *,
     items: Iterable[object] | None = None,
     label_names: Iterable[str] | None = None,
@@ -46,7 +42,7 @@ def read_comparisons(
     ignore: Iterable[str] = (),
     encoding: str | None = None,
 ) -> Comparisons:
-    """Read a CSV file with the columns ``item``, ``winner``, ``loser`` and, optionally, ``tie``.
+    """Read a table with the columns ``item``, ``winner``, ``loser`` and, optionally, ``tie``.
 
     :doc:`/book/your-data` has a recipe, and :doc:`/book/file-formats` the rules.
 
@@ -68,68 +64,35 @@ def read_comparisons(
     encoding
         Needed only if the file is neither Unicode nor Windows-1252.
     """
-    file = Path(path).expanduser()
-    table = CsvTable(file, read_lines(file, encoding), columns)
-    names = None if label_names is None else distinct("label_names", label_names, "names")
-    given = None if items is None else given_items(items, file.parent)
-    roles = _roles(table, columns, select(file, table.header, ignore))
-    reader = AnswerReader(table, roles, ignore, given, names, only_pairs=True)
-    if not reader.answers:
-        raise ValueError(f"{file}: no row says which label won. Fill in the answers.")
-    item = {mention: mention.cell for mention in reader.items}
-    ids = distinct("items", given.ids or (), "ids") if given else []
-    if given:
-        rows = rows_among(given, {m: (table, line) for m, line in reader.items.items()})
-        item = {mention: ids[row] for mention, row in rows.items()}
-    answers: dict[str, list[Answer]] = {id_: [] for id_ in ids or item.values()}
-    for answer in reader.answers:
-        answers[item[answer.item]].append(answer)
-    return _padded(file, answers, label_columns([reader], names, as_text=True)[1] or [])
+    table = table_of(*read(path, encoding), columns)
+    names = None if label_names is None else names_of(label_names, "label_names")
+    ledger = Ledger(None if items is None else Items.given(items, Path(table.path).parent), names)
+    roles = {role: [name] for role, name in _roles(table, columns, ignore).items()}
+    ledger.add(Layout(table, roles, ignore, ledger.given, names, only_pairs=True))
+    feedback = ledger.feedback(as_text=True)
+    if not len(feedback.item):
+        raise ValueError(f"{table.path}: no row says which label won. Fill in the answers.")
+    ids = feedback.items or list(map(str, range(len(feedback))))
+    return Comparisons(ids, feedback.label_names or [], *feedback.padded())
 
 
-def _roles(table: CsvTable, columns: tuple[str, str, str], ignored: list[int]) -> dict[str, str]:
+def _roles(table: Table, columns: tuple[str, str, str], ignore: Iterable[str]) -> dict[str, str]:
     """``columns`` by role. Its last two are candidates if another column says which won."""
     if tuple(columns[1:]) == _COLUMNS[1:]:
         return {} if columns[0] == "item" else {"item": columns[0]}
-    key, first, second = select(table.path, table.header, columns)
-    skipped = [key, *ignored, *tie_columns(table, [key, first, second, *ignored])]
-    outcome = outcome_column(table, (first, second), skipped)
+    _, first, second = named = select(table.path, table.header, columns)
+    taken = {*named, *select(table.path, table.header, ignore), *table.find("tie")}
+    free = [j for j in range(len(table.header)) if j not in taken]
+    outcome = outcome_column(table, (first, second), free)
     are_sides = candidate_columns(table.header) == (first, second)
-    if (first, second) != ranked_columns(table) and outcome is not None:
-        for _, cells in table.rows(0):
-            said = cells[outcome]
-            is_named = fold(said) in (fold(cells[first]), fold(cells[second]), *TIE_WORDS)
-            sides = (side(word, columns[1:]) for word in (said, table.header[outcome]))
-            if is_named or set(sides) != {None}:
-                if not are_sides:
-                    warn(
-                        f"{table.path}: {show([table.header[outcome]])} is read as saying which of "
-                        f"{show(columns[1:])} won. If the first always did, name it in ignore=."
-                    )
-                return dict(zip(("item", "left", "right"), columns, strict=True))
-    has_more = len(table.header) > len({*skipped, first, second})
-    if are_sides and has_more:
-        warn(
-            f"{table.path}: {show([table.header[first]])} is read as the winner of every row. If "
-            "another column says which won, call it 'winner'; if none does, name them in ignore=."
+    for cells in table.top if outcome is not None else ():
+        said = cells[outcome or 0]
+        is_named = fold(said) in (fold(cells[first]), fold(cells[second]), *TIE_WORDS)
+        if are_sides or is_named or side(said, columns[1:]) is not None:
+            return dict(zip(("item", "left", "right"), columns, strict=True))
+    if are_sides and free:
+        raise ValueError(
+            f"{table.path}: does {show(columns[1:2])} win every row? If so, name the other columns "
+            "in ignore=. If one of them says which won, call it 'winner'."
         )
     return dict(zip(_COLUMNS, columns, strict=True))
-
-
-def _padded(file: Path, answers: dict[str, list[Answer]], names: list[str]) -> Comparisons:
-    busiest = max(answers, key=lambda item: len(answers[item]))
-    n = len(answers)
-    K = len(answers[busiest])
-    fix = (
-        f"Every item is padded to the {K:,} comparisons of {show([busiest])}. read_feedback pads "
-        "nothing."
-    )
-    limits.check(file, n * K, limits.COMPARISON_SLOTS, "slots for comparisons", fix)
-    place = {name: j for j, name in enumerate(names)}
-    comparisons = np.full((n, K, 2), -1, np.int64)
-    ties = np.zeros((n, K), bool)
-    for i, pairs in enumerate(answers.values()):
-        for k, pair in enumerate(pairs):
-            comparisons[i, k] = place[pair.label], place[pair.other]
-            ties[i, k] = pair.kind == Kind.SAME
-    return Comparisons(list(answers), names, comparisons, ties)

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from .._support.caller import warn
-from ..identity.names import show
-from ..identity.paths import SUFFIXES, PathFinder
-from .columns import LabelCoding, distinct, select
+from .._support.names import show
+from ..feedback.paths import SUFFIXES, PathFinder
+from . import meanings
+from .columns import LabelCoding, names_of, select
 from .images import Photos
-from .meanings import affirmed, answer_column, warn_of_unread
-from .tables import ID_COLUMNS, Cell, CsvTable
-from .tags import TAG_COLUMNS, flag_matrix, holds_lists, tag_lists, tag_matrix
-from .text import read_lines
+from .tables import ID_COLUMNS, Table, table_of
+from .tags import TAG_COLUMNS, LabelOptions, flag_matrix, tag_columns, tag_matrix
+from .text import Source, read
 
 
 def read_photos(
     folder: str | os.PathLike[str],
-    table: str | os.PathLike[str] | None = None,
+    table: Source | None = None,
     *,
     labels: str | Iterable[str] | None = None,
     label_names: Iterable[str] | None = None,
@@ -39,7 +39,7 @@ def read_photos(
     folder
         Holds the photographs, in subfolders or not.
     table
-        The CSV file: a column of file names, and either a column ``tags`` of lists such as
+        A table with a column of file names, and either a column ``tags`` of lists such as
         ``sky|snow`` or one 0/1 column a label. By default, the one CSV file in ``folder``.
     labels
         The name of the column of tag lists, or a list of the 0/1 columns.
@@ -51,39 +51,37 @@ def read_photos(
     root = Path(folder).expanduser()
     if not root.is_dir():
         raise NotADirectoryError(f"{root} is not a folder. Name the one with the photographs.")
-    tables = [Path(table).expanduser()] if table else sorted(root.glob("[!.]*.[cCtT][sS][vV]"))
+    tables = sorted(root.glob("[!.]*.[cCtT][sS][vV]")) if table is None else [table]
     if len(tables) != 1:
         raise ValueError(f"{root} holds {len(tables)} CSV files. Name the one to read with table=.")
-    file = tables[0]
-    coding = LabelCoding(missing_label, unknown)
-    labels = labels if labels is None or isinstance(labels, str) else list(map(str, labels))
-    sheet = CsvTable(file, read_lines(file, encoding), [*ID_COLUMNS, *TAG_COLUMNS])
+    sheet = table_of(*read(tables[0], encoding), [*ID_COLUMNS, *TAG_COLUMNS])
+    file = sheet.path
     if any(name.lower().endswith(SUFFIXES) for name in sheet.header):
-        raise ValueError(f"{sheet.at(sheet.header_line)}: put a header, 'file,tags', above it.")
+        raise ValueError(f"{file} starts with a photograph: put a header, 'file,tags', above it.")
     ids = sheet.id_columns()
-    _, first_row = next(sheet.rows(0))
-    pictured = [j for j, cell in enumerate(first_row) if cell.lower().endswith(SUFFIXES)]
+    pictured = [j for j, cell in enumerate(sheet.top[0]) if cell.lower().endswith(SUFFIXES)]
     key = [*select(file, sheet.header, item), *pictured, *ids, 0][0]
-    paths = _locate(root, sheet, [(line, cells[key]) for line, cells in sheet.rows(key + 1)])
+    paths = _locate(root, sheet, key)
 
-    names = None if label_names is None else distinct("label_names", label_names, "names")
-    skipped = {key, *ids, *select(file, sheet.header, ignore)}
-    rest = [j for j, name in enumerate(sheet.header) if name and j not in skipped]
-    chosen = select(file, sheet.header, labels)
-    if labels is None:
-        chosen = [j for j in sheet.find(*TAG_COLUMNS) if j in rest][:1]
-    if chosen and (not isinstance(labels, list) or holds_lists(sheet, chosen, coding)):
-        rows, names = tag_lists(sheet, chosen[0], names, tag_separator)
-        is_long = all(len(tags) < 2 for _, tags in rows)
-        answers = answer_column(sheet, set(rest) - set(chosen), is_long)
-        if answers is not None:
-            rows = affirmed(sheet, rows, answers)
-            skipped.add(answers)
-        warn_of_unread(sheet, {*skipped, *chosen})
-        Y = tag_matrix(sheet, rows, names)
+    options = LabelOptions(
+        labels if labels is None or isinstance(labels, str) else list(map(str, labels)),
+        None if label_names is None else names_of(label_names, "label_names"),
+        select(file, sheet.header, ignore),
+        tag_separator,
+        LabelCoding(missing_label, unknown),
+    )
+    free = [
+        j for j, name in enumerate(sheet.header) if name and j not in {key, *ids, *options.ignored}
+    ]
+    if columns := tag_columns(sheet, free, options):
+        answers = meanings.answer_column(sheet, set(free) - set(columns), True)
+        Y, names = tag_matrix(sheet, columns, answers, options)
+        for j, written in meanings.unread(sheet, set(free) - {*columns, answers}).items():
+            if meanings.may_deny_tags(sheet.header[j], written, Y.sum(1).max() < 2):
+                raise meanings.doubt(sheet, j)
     else:
-        columns = select(file, sheet.header, names or labels) or rest
-        Y = flag_matrix(sheet, columns, coding)
+        columns = select(file, sheet.header, options.names or options.labels) or free
+        Y = flag_matrix(sheet, columns, options.coding)
         names = [sheet.header[j] for j in columns]
     if not names:
         raise ValueError(f"{file} has no tags. Add some, or name their column with labels=.")
@@ -104,13 +102,14 @@ def _photographs(root: Path) -> list[Path]:
     return photos
 
 
-def _locate(root: Path, sheet: CsvTable, cells: list[Cell]) -> list[Path]:
-    """The photograph that each cell names."""
+def _locate(root: Path, sheet: Table, column: int) -> list[Path]:
+    """The photograph that each cell of that column names."""
     photos = _photographs(root)
     finder = PathFinder(photos, root, sheet.path.parent)
     paths = []
     absent = {}
-    for line, cell in cells:
+    for line, cells in sheet.rows(column + 1):
+        cell = cells[column]
         found = [photos[place] for place in finder.find(cell)]
         if len(found) > 1:
             raise ValueError(

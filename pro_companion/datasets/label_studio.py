@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,13 +12,13 @@ import pandas as pd
 
 from .._support import limits
 from .._support.caller import warn
-from ..identity.items import Items
-from ..identity.names import as_text, fold, show
-from ..identity.paths import served_name
+from .._support.names import as_text, fold, show
+from ..feedback.items import Items
+from ..feedback.paths import served_name
 from .cells import flatten, short_names
 from .columns import select, words
-from .items import ITEM_COLUMNS, item_column
-from .meanings import ANSWER_COLUMNS, TIE_WORDS, UNSURE_WORDS, warn_of_answer_words, yes_or_no
+from .layout import ITEM_COLUMNS, Roles, item_column
+from .meanings import ANSWER_COLUMNS, TIE_WORDS, UNSURE_WORDS, may_be_answer, yes_or_no
 from .pairs import candidate_columns, side
 from .tables import FrameTable, Row, Table
 
@@ -29,7 +29,7 @@ _YES_NO = frozenset(["yes", "no", "true", "false"])
 
 
 def json_table(
-    path: Path, text: str, roles: Mapping[str, str], given: Items | None, names: list[str] | None
+    path: Path, text: str, roles: Roles, given: Items | None, names: list[str] | None
 ) -> Table:
     """The tasks, or else the flat records, of a JSON array or of a file with one on each line."""
     records = []
@@ -47,14 +47,13 @@ def json_table(
         raise ValueError(f"{path} is nested too deeply to be an export of answers.") from None
     if not records or not all(isinstance(record, dict) for record in records):
         raise ValueError(f"{path} must hold a list of tasks, as Label Studio exports them.")
-    if all(isinstance(record.get("data"), dict) for record in records):
-        return TaskTable(path, records, roles, given, names)
-    return FrameTable(pd.DataFrame(records, index=range(1, len(records) + 1), dtype=object), path)
-
-
-def is_flat_export(table: Table) -> bool:
-    """Whether the table is Label Studio's JSON-MIN or CSV."""
-    return bool(table.find("annotation_id", "lead_time"))
+    # Its storage writes each annotation by itself, with the task inside.
+    tasks = [
+        r["task"] | {"annotations": [r]} if isinstance(r.get("task"), dict) else r for r in records
+    ]
+    if all(isinstance(task.get("data"), dict) for task in tasks):
+        return TaskTable(path, tasks, roles, given, names)
+    return FrameTable(path, pd.DataFrame(records, index=range(1, len(records) + 1), dtype=object))
 
 
 class _Said(NamedTuple):
@@ -67,13 +66,14 @@ class TaskTable(Table):
     """The annotations of exported tasks, in the columns that ``Feedback.to_frame`` writes.
 
     ``roles`` may name the fields of a task's data that hold its item, label, left and right.
+    Those of ``label`` may also be controls, and then no other is read.
     """
 
     def __init__(
         self,
         path: Path,
         tasks: list[Json],
-        roles: Mapping[str, str],
+        roles: Roles,
         given: Items | None,
         label_names: Collection[str] | None,
     ) -> None:
@@ -81,7 +81,11 @@ class TaskTable(Table):
         self.header = ["item", "label", "answer", "other", "annotator", "text", "key"]
         self._tasks = tasks
         self._roles = roles
-        own_ids = _ids(path, tasks, roles.get("item"), given)
+        self._asked_in = roles.get("label", ["label"])[0]
+        fields = {fold(field) for task in tasks for field in task["data"]}
+        wanted = [name for name in roles.get("label", ()) if fold(name) not in fields]
+        controls_met = set()
+        own_ids = _ids(path, tasks, roles.get("item", []), given)
         self.by_number = own_ids is None
         """Whether the items are the tasks' numbers, which are not the numbers of rows."""
         ids = own_ids or [as_text(task.get("id", place + 1)) for place, task in enumerate(tasks)]
@@ -98,11 +102,15 @@ class TaskTable(Table):
                 for annotator, results in _annotations(task):
                     self.unseen.discard(place)
                     for result in results:
+                        control = as_text(result.get("from_name"))
+                        controls_met.add(control)
+                        if wanted and control not in wanted:
+                            continue
                         for said in self._read(result, data):
                             cells = [ids[place], *said, annotator, *beside]
                             self._rows.append((place, cells))
                             if result["type"] == "choices":
-                                controls[as_text(result.get("from_name"))].append(cells)
+                                controls[control].append(cells)
             except (AttributeError, LookupError, TypeError) as error:
                 raise ValueError(
                     f"{self.at(place)} is not as Label Studio exports one ({error!r}). Export the "
@@ -110,6 +118,8 @@ class TaskTable(Table):
                 ) from None
             except ValueError as error:
                 raise ValueError(f"{self.at(place)}: {error}") from None
+        if wanted and controls_met.isdisjoint(wanted) and len(tasks) > 1:
+            raise ValueError(f"{path} has no control {show(wanted)}, but {show(controls_met)}.")
         short = short_names({cells[1] for _, cells in self._rows}, label_names)
         for _, cells in self._rows:
             cells[1] = short[cells[1]]
@@ -120,7 +130,7 @@ class TaskTable(Table):
                 "are not answers about a whole item, and are left out."
             )
 
-    def rows(self, required: int) -> Iterator[Row]:
+    def rows(self, required: int = 0) -> Iterator[Row]:
         return iter(self._rows)
 
     def at(self, line: int) -> str:
@@ -174,13 +184,12 @@ class TaskTable(Table):
 
     def _asked(self, data: Json) -> str:
         """The label that the task's data asks about, if any."""
-        field = fold(self._roles.get("label", "label"))
-        return next((as_text(data[key]) for key in data if fold(key) == field), "")
+        return next((as_text(data[key]) for key in data if fold(key) == fold(self._asked_in)), "")
 
     def _settle(self, controls: dict[str, list[list[str]]]) -> None:
         """Present, Absent or Not sure answer for a control that offers nothing but answers.
 
-        Other choices stay tags, with a warning if they stand beside answers, under several
+        Other choices are tags. They are refused if they stand beside answers, under several
         controls, or under a question in the tasks' data: those are answers in any language.
         """
         asked = {self._asked(task["data"]) for task in self._tasks} - {""}
@@ -197,8 +206,13 @@ class TaskTable(Table):
             offered.update(tags)
             if len(rows_of_tags) < len(rows) or (asked and not asked & tags):
                 doubtful |= tags
-        doubtful |= {tag for tag in offered if offered[tag] > 1}
-        warn_of_answer_words(self.path, offered, doubtful)
+        doubtful |= {tag for tag in offered if offered[tag] > 1 or may_be_answer(tag)}
+        if doubtful:
+            raise ValueError(
+                f"{self.path}: the choices {show(sorted(doubtful))} look like answers. If they are "
+                "labels, list all the labels in label_names=. If not, call them Yes and No, or "
+                "name the controls to read: columns={'label': [...]}."
+            )
 
     def _ranker(self, result: Json, data: Json) -> list[_Said]:
         """Every pair of a ranking; or yes and no, from buckets called relevant and irrelevant."""
@@ -233,15 +247,15 @@ class TaskTable(Table):
         return id_ if id_ in (self._label_names or ()) else titles.get(id_) or id_
 
 
-def _ids(path: Path, tasks: list[Json], field: str | None, given: Items | None) -> list[str] | None:
+def _ids(path: Path, tasks: list[Json], field: list[str], given: Items | None) -> list[str] | None:
     """Each task's item, from a field of its data; or None if no field names one."""
-    data = FrameTable(pd.DataFrame([task["data"] for task in tasks], dtype=object), path)
-    if field is None and not data.find_like(*ITEM_COLUMNS):
+    data = FrameTable(path, pd.DataFrame([task["data"] for task in tasks], dtype=object))
+    if not field and not data.find(*ITEM_COLUMNS):
         if "$undefined$" not in data.header:  # The field of a file that was uploaded by itself.
             return None
-        field = "$undefined$"
-    column = item_column(data, (), given) if field is None else select(path, data.header, field)[0]
-    cells = dict(data.column(column))
+        field = ["$undefined$"]
+    column = select(path, data.header, field)[0] if field else item_column(data, (), given)
+    cells = {place: row[column] for place, row in data.rows()}
     addresses = [cells.get(place, "") for place in range(len(tasks))]
     if given:
         return addresses
@@ -269,15 +283,15 @@ def _choices(value: Json) -> list[str]:
     return flatten({"taxonomy": value["choices"]})
 
 
-def _candidates(data: Json, roles: Mapping[str, str]) -> list[str]:
+def _candidates(data: Json, roles: Roles) -> list[str]:
     """The two fields that hold labels to compare, if the task has them."""
     keys = list(data)
-    titles = [roles[role] for role in ("left", "right") if role in roles]
+    titles = [roles[role][0] for role in ("left", "right") if role in roles]
     titles = titles or [keys[j] for j in candidate_columns(keys) or ()]
     return titles if len(titles) == 2 and all(as_text(data.get(t)) for t in titles) else []
 
 
-def _pairwise(result: Json, data: Json, roles: Mapping[str, str]) -> list[_Said]:
+def _pairwise(result: Json, data: Json, roles: Roles) -> list[_Said]:
     selected = result["value"].get("selected")
     if selected in (None, "none"):
         return []

@@ -11,8 +11,8 @@ from sklearn.datasets import load_svmlight_file
 
 from .._support import limits
 from .._support.caller import warn
-from ..identity.names import show
-from .columns import Labels, LoadedDataset, distinct
+from .._support.names import show
+from .columns import Labels, LoadedDataset, names_of
 
 
 def read_libsvm(
@@ -66,7 +66,7 @@ def read_libsvm(
         labels = span(flat, starts, q if labels is None else abs(labels), "labels")
     if isinstance(labels, range):
         limits.check_labels(path, len(rows), len(labels))
-    names = distinct(path, labels, "labels")
+    names = names_of(labels, f"{path}: labels")
     limits.check_labels(path, len(rows), len(names))
     place = {name: j for j, name in enumerate(names)}
     Y = np.zeros((len(rows), len(names)), np.int8)

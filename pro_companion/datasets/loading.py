@@ -1,22 +1,24 @@
 """One function that reads a file of features and labels. See :doc:`/book/file-formats`."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from .arff import read_arff
-from .columns import LabelCoding, Labels, LoadedDataset, distinct, select
+from .columns import LabelCoding, Labels, LoadedDataset, names_of, select
 from .libsvm import read_libsvm
-from .spreadsheets import TableOptions, read_spreadsheet
-from .text import read_lines
+from .spreadsheets import read_spreadsheet
+from .tables import ID_COLUMNS, table_of
+from .tags import TAG_COLUMNS, LabelOptions
+from .text import Source, lines_of, read
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: Source,
     *,
     labels: Labels = None,
     like: LoadedDataset | None = None,
@@ -30,14 +32,14 @@ def load(
     unknown: Iterable[object] = (),
     encoding: str | None = None,
 ) -> LoadedDataset:
-    """Read features and labels from an ARFF, LIBSVM or CSV file, which may be compressed.
+    """Read features and labels from ARFF, LIBSVM, CSV, a workbook or Parquet.
 
     :doc:`/book/file-formats` gives the formats, the rules for ambiguous files and the limits.
 
     Parameters
     ----------
     path
-        The file. Its format is recognised from its contents.
+        The file, which may be open or compressed. Its format is recognised from its contents.
     labels
         Which columns are labels, if the file does not say: a list of names, ``n`` for the first
         n, ``-n`` for the last n, or 0 for none. A string is the path of Mulan's XML file, or the
@@ -65,9 +67,6 @@ def load(
         ``X`` (sparse if the file is, with NaN where a value is missing), ``Y`` of 0/1,
         ``label_names``, ``feature_names`` and, for a table with ids, ``items``.
     """
-    file = Path(path).expanduser()
-    if file.is_dir():
-        raise ValueError(f"{file} is a folder. Name a file in it, or use read_photos for images.")
     if decimal not in (None, ".", ","):
         raise ValueError("decimal is '.', ',' or None.")
     coding = LabelCoding(missing_label, unknown)
@@ -76,29 +75,28 @@ def load(
             raise ValueError("like must be a data set that load() returned: like=load(path).")
         label_names = like.label_names if label_names is None else label_names
         features = like.feature_names if features is None else features
-    names = None if label_names is None else distinct("label_names", label_names, "names")
+    names = None if label_names is None else names_of(label_names, "label_names")
     if not isinstance(labels, int | np.integer | str | Path | range | None):
         labels = [str(name) for name in labels]
-    lines = read_lines(file, encoding)
-    kind = _format(file, lines)
+    file, contents = read(path, encoding)
+    kind = _format(file, contents)
     if kind == "table":
-        options = TableOptions(
-            labels=labels,
-            label_names=names,
-            features=features,
-            item=item,
-            id_hint="" if like is None else like._id_column,
-            ignore=distinct("ignore", ignore or (), "names"),
-            decimal=decimal,
-            tag_separator=tag_separator,
-            coding=coding,
+        hint = "" if like is None else like._id_column
+        asked = [labels] if isinstance(labels, str) else labels if isinstance(labels, list) else []
+        known = [*ID_COLUMNS, *TAG_COLUMNS, item or hint or "item", *map(str, asked)]
+        table = table_of(file, contents, known)
+        ids = select(file, table.header, item) + (table.find(hint) if hint else [])
+        options = LabelOptions(
+            labels, names, select(file, table.header, ignore), tag_separator, coding
         )
-        data = read_spreadsheet(file, lines, options)
+        data = read_spreadsheet(table, ids + table.id_columns(), features, decimal, options)
     elif item or ignore or decimal or tag_separator:
         raise ValueError(f"{file} is {kind}: item, ignore, decimal and tag_separator are for CSV.")
     elif kind == "LIBSVM":
+        lines = lines_of(file, str(contents))
         data = read_libsvm(file, lines, names if labels is None else labels, features)
     else:
+        lines = lines_of(file, str(contents))
         data = read_arff(file, lines, names if labels is None else labels, coding)
         if features is not None:
             order = select(file, list(map(str, data.feature_names)), features)
@@ -108,9 +106,12 @@ def load(
     return data
 
 
-def _format(path: Path, lines: list[str]) -> str:
+def _format(path: Path, text: str | pd.DataFrame) -> str:
+    if not isinstance(text, str):
+        return "table"
     suffixes = {suffix.lower() for suffix in path.suffixes}
-    first = next((line for line in map(str.strip, lines) if line and line[0] not in "#%"), "")
+    lines = (line[0].strip() for line in re.finditer(r"[^\r\n]+", text))
+    first = next((line for line in lines if line and line[0] not in "#%"), "")
     if first.lower().startswith(("@relation", "@attribute")):
         return "ARFF"
     if suffixes & {".csv", ".tsv"}:
@@ -118,5 +119,5 @@ def _format(path: Path, lines: list[str]) -> str:
     if ".arff" in suffixes:
         return "ARFF"
     row = re.match(r"[-+\d,.\s]*(\d:|qid:)|[\d,\s]+(#|$)", first)
-    is_libsvm = suffixes & {".svm", ".libsvm"} or (row and any(":" in line for line in lines))
+    is_libsvm = suffixes & {".svm", ".libsvm"} or (row and ":" in text)
     return "LIBSVM" if is_libsvm else "table"

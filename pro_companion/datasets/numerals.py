@@ -8,16 +8,16 @@ from contextlib import suppress
 import numpy as np
 
 from .._support import limits
-from ..identity.names import show
+from .._support.names import show
 from .columns import MISSING_WORDS
-from .tables import CsvTable
+from .tables import Table
 
 _WORDS = dict.fromkeys(MISSING_WORDS, math.nan) | {"true": 1.0, "false": 0.0}
-NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[-+\u2212\d.,eE'\u2019\s]*")
+_NUMERAL = re.compile(r"[-+\u2212]?[.,]?\d[-+\u2212\d.,eE'\u2019\s]*")
 
 
 def read_numbers(
-    table: CsvTable, required: int, columns: list[int], decimal: str | None
+    table: Table, required: int, columns: list[int], decimal: str | None
 ) -> np.ndarray:
     """These columns as floats, with NaN for a missing value."""
     decimal = decimal or _decimal_mark(table, required, columns)
@@ -51,7 +51,7 @@ def read_numbers(
                 values.append(number(cells[j]))
         except ValueError:
             fault = "is not a finite number"
-            if NUMERAL.fullmatch(cells[j]):
+            if _NUMERAL.fullmatch(cells[j]):
                 fault += f" with {decimal!r} as its decimal mark"
             raise ValueError(
                 f"{table.where(line, j)}: {show([cells[j]])} {fault}. {table.header_doubt}"
@@ -61,16 +61,16 @@ def read_numbers(
     return np.frombuffer(values).reshape(n, len(columns))
 
 
-def _decimal_mark(table: CsvTable, required: int, columns: list[int]) -> str:
+def _decimal_mark(table: Table, required: int, columns: list[int]) -> str:
     """The mark of the first number that can be read in only one way."""
     doubtful = None
     for line, cells in table.rows(required):
         for j in columns:
-            if (marks := re.findall("[.,]", cells[j])) and NUMERAL.fullmatch(cells[j]):
+            if (marks := re.findall("[.,]", cells[j])) and _NUMERAL.fullmatch(cells[j]):
                 if not re.fullmatch(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}", cells[j]):
                     # A mark that comes twice separates thousands.
                     return marks[-1] if marks.count(marks[-1]) == 1 else ",.".replace(marks[-1], "")
-                if marks == [","] or table.delimiter == ";":
+                if marks == [","] or getattr(table, "delimiter", "") == ";":
                     doubtful = doubtful or f"{table.where(line, j)}: {cells[j]!r}"
                 else:
                     return "."

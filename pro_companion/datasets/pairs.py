@@ -1,15 +1,15 @@
 """The comparison in a table's row: a winner and a loser, or two candidates and an outcome."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from .._support.caller import warn
-from ..identity.names import fold, show
+from .._support.names import fold, show
+from ..feedback import Kind
 from .columns import words
 from .meanings import TIE_WORDS, UNSURE_WORDS, holds_answers, yes_or_no
 from .tables import Table
 
+Said = tuple[Kind | None, str, str]  # A kind, or None for "not sure"; a label; and any second one.
 RANKED_COLUMNS = (
     *[("winner", "loser"), ("better", "worse"), ("chosen", "rejected"), ("preferred", "rejected")],
     *[("preferred", "other"), ("best", "worst"), ("good", "bad")],
@@ -23,14 +23,6 @@ _SIDE_WORDS = {"left": 0, "right": 1, "l": 0, "r": 1, "a": 0, "b": 1, "first": 0
 _FILLERS = frozenset(["is", "was", "flag", "wins", "won", "win", "better", "preferred", "chosen"])
 _NO_LABEL = TIE_WORDS | UNSURE_WORDS | {""}
 _NOT_LABELS = frozenset(["score", "scores", "time", "votes", "prob", "probability", "rank"])
-
-
-class Pair(NamedTuple):
-    """One comparison. In a tie, the order says nothing."""
-
-    winner: str
-    loser: str
-    is_tie: bool
 
 
 def candidate_columns(header: Sequence[str]) -> tuple[int, int] | None:
@@ -67,7 +59,7 @@ def side(cell: str, titles: Sequence[str]) -> int | None:
 
 
 @dataclass
-class PairReader:
+class Pairs:
     """Reads comparisons from the columns at these positions."""
 
     table: Table
@@ -75,122 +67,71 @@ class PairReader:
     """The winner's column and the loser's."""
     candidates: tuple[int, int] | None
     outcome: int | None
-    """The column that says which candidate won."""
+    """The column that says which won."""
     ties: list[int]
-    label_names: Collection[str] | None
-    unsure: int = 0
-    """How many of the rows read so far gave an outcome such as "not sure"."""
-    _odd: dict[str, int] = field(default_factory=dict)  # Labels such as "tie", and their lines.
-    _denied: list[int] = field(default_factory=list)  # Lines whose outcome is against the winner.
+    label_names: Collection[str]
 
     def __post_init__(self) -> None:
-        self._by_name = self._outcomes_are_names()
-
-    @property
-    def columns(self) -> set[int]:
-        """The columns that are read."""
-        outcome = [self.outcome] if self.candidates and self.outcome is not None else []
-        return {*(self.ranked or ()), *(self.candidates or ()), *self.ties, *outcome}
-
-    def read(self, line: int, cells: list[str]) -> Pair | None:
-        """The row's comparison, or None if it is not answered yet."""
-        is_tie = any(self._is_tie(line, j, cells[j]) for j in self.ties)
-        if self.ranked and not self._needs_candidates(cells):
-            return self._from_ranked(line, cells, self.ranked, is_tie)
-        assert self.candidates
-        return self._from_candidates(line, cells, self.candidates, is_tie)
-
-    def finish(self) -> None:
-        """Point out a winner that is more likely an outcome, or that another column denies."""
-        for name, line in self._odd.items():
-            warn(
-                f"{self.table.at(line)}: {show([name])} looks like an outcome, but is read as a "
-                "label. If it is one, list it in label_names=. For a tie, write both labels, and "
-                "yes in a column 'tie'."
-            )
-        if self._denied and self.outcome is not None:
-            warn(
-                f"{self.table.where(self._denied[0], self.outcome)} denies that the winner won, in "
-                f"{len(self._denied):,} row(s), but is not read. If it is right, correct them."
-            )
-
-    def _outcomes_are_names(self) -> bool:
-        """A label may be called "left" or "a". It is meant if every outcome names a candidate."""
-        if self.candidates is None or self.outcome is None:
-            return False
-        first, second = self.candidates
-        if self.table.header[second] == "other":  # Feedback.to_frame writes "beats" and "same".
-            return False
-        return all(
-            cells[self.outcome] in (cells[first], cells[second])
-            or fold(cells[self.outcome]) in _NO_LABEL
-            for _, cells in self.table.rows(0)
-            if cells[first] and cells[second]
+        self.sides = {*(self.ranked or ()), *(self.candidates or ())}
+        self.columns = {*self.sides, *self.ties, *[self.outcome] * (self.outcome is not None)}
+        # A label may be called "left" or "a". It is meant if every outcome names a candidate.
+        first, second = self.candidates or (0, 0)
+        self._by_name = self.table.header[second] != "other" and all(
+            cells[j] in (cells[first], cells[second]) or fold(cells[j]) in _NO_LABEL
+            for _, cells in (self.table.rows() if self.candidates else ())
+            if cells[first] and cells[second] and (j := self.outcome) is not None
         )
 
-    def _needs_candidates(self, cells: list[str]) -> bool:
-        """Whether the winner's and the loser's cells only point at the row's candidates."""
+    def read(self, line: int, cells: list[str]) -> list[Said]:
+        """The row's comparison, unless it is not answered yet."""
+        is_tie = any(self._is_tie(line, j, cells[j]) for j in self.ties)
         shown = {cells[j] for j in self.candidates or ()} - {""}
         written = {cells[j] for j in self.ranked or ()}
-        if not shown or shown == written:
-            return False
-        return any(fold(cell) in _NO_LABEL or fold(cell) in _SIDE_WORDS for cell in written)
+        points = any(fold(cell) in _NO_LABEL or fold(cell) in _SIDE_WORDS for cell in written)
+        is_ranked = self.ranked and not (shown and shown != written and points)
+        columns = (self.ranked if is_ranked else self.candidates) or ()
+        first, second = names = [cells[j] for j in columns]
+        if not (first and second) or first == second:
+            empty = [self.table.header[j] for j in columns if not cells[j]]
+            fault = f"{show(empty)} is empty" if empty else f"{first!r} is compared with itself"
+            raise ValueError(f"{self.table.at(line)}: {fault}. Even a tie names two labels.")
+        said = "" if self.outcome is None else cells[self.outcome]
+        if is_ranked:
+            self._check_ranked(line, names, said)
+            is_tie |= said != first and fold(said) in TIE_WORDS
+        if is_tie or is_ranked:
+            return [(Kind.SAME if is_tie else Kind.BEATS, first, second)]
+        return [self._chosen(line, names, said)] if said else []
 
-    def _two(self, line: int, cells: list[str], columns: tuple[int, int]) -> tuple[str, str]:
-        first, second = (cells[j] for j in columns)
-        if empty := [self.table.header[j] for j in columns if not cells[j]]:
+    def _check_ranked(self, line: int, names: list[str], said: str) -> None:
+        if odd := [n for n in names if fold(n) in _NO_LABEL and n not in self.label_names]:
             raise ValueError(
-                f"{self.table.at(line)}: {show(empty)} is empty. A comparison needs two labels, "
-                "even if it is a tie. Fill it in, or delete the row."
+                f"{self.table.at(line)}: {show(odd)} looks like an outcome. For a tie, write both "
+                "labels, and yes in a column 'tie'. If it is a label, list it in label_names=."
             )
-        if first == second:
+        if said != names[0] and (said == names[1] or yes_or_no(said) is False):
             raise ValueError(
-                f"{self.table.at(line)}: {show([first])} is compared with itself. Correct or "
-                "delete the row. A tie, too, names both of its labels."
+                f"{self.table.where(line, self.outcome or 0)} denies that the winner won. Correct "
+                "the row, or name that column in ignore=."
             )
-        return first, second
 
-    def _from_ranked(
-        self, line: int, cells: list[str], columns: tuple[int, int], is_tie: bool
-    ) -> Pair:
-        winner, loser = self._two(line, cells, columns)
-        for name in (winner, loser) if self.label_names is None else ():
-            if fold(name) in _NO_LABEL:
-                self._odd.setdefault(name, line)
-        if self.outcome is not None and self.outcome not in columns:
-            said = cells[self.outcome]
-            if said != winner and (said == loser or yes_or_no(said) is False):
-                self._denied.append(line)
-            is_tie |= said != winner and fold(said) in TIE_WORDS
-        return Pair(winner, loser, is_tie)
-
-    def _from_candidates(
-        self, line: int, cells: list[str], columns: tuple[int, int], is_tie: bool
-    ) -> Pair | None:
-        assert self.outcome is not None
-        names = self._two(line, cells, columns)
-        titles = [self.table.header[j] for j in columns]
-        said = cells[self.outcome]
-        if is_tie:
-            return Pair(*names, True)
-        if not said:
-            return None
+    def _chosen(self, line: int, names: list[str], said: str) -> Said:
+        assert self.candidates and self.outcome is not None
+        titles = [self.table.header[j] for j in self.candidates]
         won = None if self._by_name else side(said, titles)
         # A column such as left_won answers yes or no for one side.
         favoured = side(self.table.header[self.outcome], titles)
         if favoured is not None and yes_or_no(said) is not None:
             won = favoured if yes_or_no(said) else 1 - favoured
-        is_tie = won is None and fold(said) in TIE_WORDS
-        if is_tie and not (self._by_name and said in names):
-            return Pair(*names, True)
+        if won is None and fold(said) in TIE_WORDS and not (self._by_name and said in names):
+            return Kind.SAME, names[0], names[1]
         folded = list(map(fold, names))
         if won is None and fold(said) in folded:
             won = names.index(said) if said in names else folded.index(fold(said))
         if won is not None:
-            return Pair(names[won], names[1 - won], False)
+            return Kind.BEATS, names[won], names[1 - won]
         if fold(said) in UNSURE_WORDS:
-            self.unsure += 1
-            return None
+            return None, names[0], names[1]
         raise ValueError(
             f"{self.table.where(line, self.outcome)}: {show([said])} does not say which of "
             f"{show(names)} won. Write the label, its column's name ({show(titles)}) or 'tie'."
@@ -203,19 +144,18 @@ class PairReader:
             return bool(yes_or_no(cell))
         raise ValueError(
             f"{self.table.where(line, column)}: {show([cell])} is not 0/1, true/false, yes/no or "
-            "empty. If the column does not mark ties, name it in ignore=. For other kinds of "
-            "answer, use read_feedback."
+            "empty. If the column does not mark ties, name it in ignore=."
         )
 
 
-def pair_reader(
+def find_pairs(
     table: Table,
     roles: Mapping[str, int],
     taken: Collection[int],
     labelled: Collection[int],
-    label_names: Collection[str] | None,
-) -> PairReader | None:
-    """A reader of the table's comparisons, if it has any. ``labelled`` may be columns of labels."""
+    label_names: Collection[str],
+) -> Pairs | None:
+    """The columns of the table's comparisons, if it has any. ``labelled`` may hold labels."""
 
     def two(first: str, second: str, found: tuple[int, int] | None) -> tuple[int, int] | None:
         """The columns with these roles, or else those found, if they have no other."""
@@ -227,82 +167,60 @@ def pair_reader(
         shared = {roles.get("label"), roles.get("answer")}
         return found if found and not (set(taken) - shared) & set(found) else None
 
-    ranked = two("winner", "loser", ranked_columns(table))
+    usual = (table.find(a + end, b + end) for a, b in RANKED_COLUMNS for end in ("", " label"))
+    ranked = two("winner", "loser", next(((j[0], j[1]) for j in usual if len(j) == 2), None))
     candidates = two("left", "right", candidate_columns(table.header))
     if ranked and candidates and set(ranked) & set(candidates):
         candidates = None
-    ties = [roles["tie"]] if "tie" in roles else tie_columns(table, taken)
-    skipped = {*taken, *ties}
-    if ranked:
-        beside = roles.get("answer", outcome_column(table, None, {*skipped, *ranked}))
-        outcome = ranked[0] if candidates else beside
-        return PairReader(table, ranked, candidates, outcome, ties, label_names)
-    if candidates is None:
+    if not (sides := ranked or candidates):
         return None
-    outcome = roles.get("winner", roles.get("answer", outcome_column(table, candidates, skipped)))
-    titles = [table.header[j] for j in candidates]
-    may_be_features = titles[0][-1].isdigit() and "label" not in words(titles[0])  # As x1 and x2.
-    if may_be_features and labelled and "left" not in roles:
-        if outcome is None or holds_answers(table.written(outcome)):
-            return None
-    elif outcome is None:
-        raise ValueError(
-            f"{table.path}: {show(titles)} need a column that says which won. Name it, as in "
-            "columns={'winner': 'choice'}; or, if they are not compared, name them in ignore=."
+    ties = [roles["tie"]] if "tie" in roles else _tie_columns(table, taken)
+    taken = {*taken, *ties, *sides, *(labelled if len(labelled) > 1 else ())}
+    free = [j for j, name in enumerate(table.header) if name and j not in taken]
+    outcome = roles.get("answer", outcome_column(table, None if ranked else sides, free))
+    if ranked:
+        return Pairs(
+            table, ranked, candidates, ranked[0] if candidates else outcome, ties, label_names
         )
-    return PairReader(table, None, candidates, outcome, ties, label_names)
+    outcome = roles.get("winner", outcome)
+    title = table.header[sides[0]]
+    if title[-1].isdigit() and labelled and "left" not in roles:  # As x1 and x2, or two tags.
+        is_answer = outcome is not None and holds_answers(table.written(outcome))
+        if outcome is None or (is_answer and "label" not in words(title)):
+            return None
+    if outcome is None:
+        raise ValueError(
+            f"{table.path}: {show(table.header[j] for j in sides)} need a column that says which "
+            "won. Name it, as in columns={'winner': 'choice'}; or, if they hold tags, give "
+            "columns={'label': [...]}; or name them in ignore=."
+        )
+    return Pairs(table, None, candidates, outcome, ties, label_names)
 
 
-def tie_columns(table: Table, skipped: Collection[int]) -> list[int]:
-    """The columns with a name such as tie, is_tie or "About the same?"."""
-    names = [" ".join(w for w in words(name) if w not in _FILLERS) for name in table.header]
-    return [
-        j
-        for j, name in enumerate(names)
-        if j not in skipped
-        and name in TIE_WORDS
-        and (name.startswith("tie") or holds_answers(table.written(j)))
-    ]
-
-
-def ranked_columns(table: Table) -> tuple[int, int] | None:
-    """The winner's column and the loser's, under any of their usual names."""
-    for names in RANKED_COLUMNS:
-        for suffix in ("", " label"):
-            if len(found := table.find_like(*(name + suffix for name in names))) == 2:
-                return found[0], found[1]
-    return None
-
-
-def outcome_column(
-    table: Table, candidates: tuple[int, int] | None, skipped: Collection[int]
-) -> int | None:
-    """The column that says which of two candidates won: by its name, or else by its cells."""
-    free = [
-        j
-        for j, name in enumerate(table.header)
-        if name and j not in {*skipped, *(candidates or ())}
-    ]
-    found = [j for j in table.find_like(*OUTCOME_COLUMNS) if j in free]
+def outcome_column(table: Table, candidates: tuple[int, int] | None, free: list[int]) -> int | None:
+    """The free column that says which of two candidates won: by its name, or else by its cells."""
+    found = [j for j in table.find(*OUTCOME_COLUMNS) if j in free]
     if found or candidates is None:
         return found[0] if found else None
     titles = [table.header[j] for j in candidates]
     for j in free:
-        if (
-            _FILLERS.intersection(words(table.header[j]))
-            and side(table.header[j], titles) is not None
-        ):
+        name = table.header[j]
+        if _FILLERS.intersection(words(name)) and side(name, titles) is not None:
             return j
-    seen = set()
-    for _, cells in table.rows(0):
-        names = [cells[j] for j in candidates]
-        filled = [j for j in free if cells[j] and fold(cells[j]) not in TIE_WORDS]
-        seen.update(filled)
         # A column of bare numbers or letters may as well be ids or annotators.
-        wrong = [
-            j
-            for j in filled
-            if cells[j] not in names and (len(cells[j]) < 2 or side(cells[j], titles) is None)
+        fits = [
+            row[j] in (row[k] for k in candidates)
+            or (len(row[j]) > 1 and side(row[j], titles) is not None)
+            for row in table.top
+            if fold(row[j]) not in _NO_LABEL
         ]
-        free = [j for j in free if j not in wrong]
-    return next((j for j in free if j in seen), None)
+        if fits and all(fits):
+            return j
+    return None
+
+
+def _tie_columns(table: Table, taken: Collection[int]) -> list[int]:
+    """The columns with a name such as tie, is_tie or "About the same?"."""
+    names = [" ".join(w for w in words(name) if w not in _FILLERS) for name in table.header]
+    found = [j for j, name in enumerate(names) if j not in taken and name in TIE_WORDS]
+    return [j for j in found if names[j].startswith("tie") or holds_answers(table.written(j))]

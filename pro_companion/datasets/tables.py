@@ -5,10 +5,13 @@ and knows the line of every row.
 """
 
 import csv
+import io
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
 from statistics import median_high
@@ -17,31 +20,27 @@ from typing import NamedTuple
 import pandas as pd
 
 from .._support import limits
-from .._support.caller import warn
-from ..identity.names import as_text, fold, show
-from .columns import distinct, is_label, words
+from .._support.names import as_text, fold, show
+from .columns import is_label, names_of, words
 
 Row = tuple[int, list[str]]
-Cell = tuple[int, str]
 ID_COLUMNS = ("item", "file", "filename", "file_name", "id", "path", "image", "photo", "name")
 TOP_ROWS = 50  # Enough to pass any title, and to see what a column holds.
-_SIDES = ("left", "right", "first", "second", "tie", "same")  # Headings that are also answers.
 _DELIMITERS = "\t;,|"  # Of two that fit equally well, the earlier wins.
 
 
 class Table(ABC):
     """Named columns, and numbered rows of text."""
 
-    path: Path | str
+    path: Path
     header: list[str]
     header_doubt = ""
     """A sentence for error messages, if the header may be a row of data."""
-
-    unseen: Collection[int] = ()
-    """The lines of items that nobody has looked at."""
+    unseen: Collection[int] | None = None
+    """The lines of items that nobody has looked at, if the table tells."""
 
     @abstractmethod
-    def rows(self, required: int) -> Iterator[Row]:
+    def rows(self, required: int = 0) -> Iterator[Row]:
         """The rows, as wide as the header. Cells past the first ``required`` may be left off."""
 
     @abstractmethod
@@ -52,75 +51,52 @@ class Table(ABC):
         """A cell's place, for an error message."""
         return f"{self.at(line)}, column {show([self.header[column]])}"
 
-    def column(self, j: int) -> list[Cell]:
-        """One column's cells, each with its line."""
-        return [(line, cells[j]) for line, cells in self.rows(0)]
+    @cached_property
+    def top(self) -> list[list[str]]:
+        """The first rows."""
+        return [cells for _, cells in islice(self.rows(), TOP_ROWS)]
 
-    def written(self, j: int) -> set[str]:
-        """The different cells of one column."""
-        return {cells[j] for _, cells in self.rows(0)}
+    def written(self, j: int) -> dict[str, int]:
+        """The different cells of one column that are not blank, each with its first line."""
+        lines: dict[str, int] = {}
+        for line, cells in self.rows():
+            lines.setdefault(cells[j], line)
+        return {cell: line for cell, line in lines.items() if cell}
 
     def find(self, *names: str) -> list[int]:
-        """The positions of the columns that have one of these names, in the order given."""
-        header = list(map(fold, self.header))
-        return [j for name in names for j, found in enumerate(header) if found == name]
+        """The columns with these names, in that order, however spelled: ImageID is image_id."""
+        wanted = ("".join(words(name)) for name in names)
+        return [j for name in wanted for j, found in enumerate(self._plain) if found == name]
 
-    def find_like(self, *names: str) -> list[int]:
-        """As :meth:`find`, however a name's words are joined: ImageID is image_id."""
-        header = ["".join(words(name)) for name in self.header]
-        wanted = ["".join(words(name)) for name in names]
-        return [j for name in wanted for j, found in enumerate(header) if found == name]
-
-    def check_one_header(self, labels: int | None) -> None:
-        """Refuse a first row that rewords the headings, or has a question in place of labels."""
-        top = list(islice(self.rows(0), TOP_ROWS))
-        if len(top) < 2:
-            return
-        line, first = top[0]
-        lone = [j for j, cell in enumerate(first) if all(row[j] != cell for _, row in top[1:])]
-        spelled = [["".join(words(row[j])) for row in (first, self.header)] for j in lone]
-        signs = sum(cell == name and name not in _SIDES and len(name) > 1 for cell, name in spelled)
-        wording = first[labels] if labels is not None and labels in lone else ""
-        signs += wording.endswith("?") + any('"ImportId"' in cell for cell in top[1][1])
-        is_survey = any(re.fullmatch(r"Q\d+(_\d+)?", name) for name in self.header)
-        problem = (
-            f"{self.at(line)}: {show(first)} looks like a second header row, as Qualtrics writes "
-            "one or two. Delete them, or pass pandas.read_csv(path, dtype=str, skiprows=[1]), with "
-            "skiprows=[1, 2] for two."
-        )
-        if signs + is_survey > 1:
-            raise ValueError(problem)
-        if is_survey and re.fullmatch(r"(\w+ ){3}[^|;,]+", wording):
-            warn(problem)
+    @cached_property
+    def _plain(self) -> list[str]:
+        return ["".join(words(name)) for name in self.header]
 
     def id_columns(self) -> list[int]:
         """The columns that name the rows, the best first. A label called "photo" is not one."""
-        top = [cells for _, cells in islice(self.rows(0), TOP_ROWS)]
-        named = [
-            j
-            for j in self.find(*ID_COLUMNS)
-            if len(top) < 3 or not all(is_label(cells[j]) for cells in top)
-        ]
-        return named + [j for j in self.find("", "unnamed: 0") if j < 2]
+        cells = {j: {row[j] for row in self.top} for j in self.find(*ID_COLUMNS)}
+        flags = [j for j in cells if any(cells[j]) and all(map(is_label, cells[j]))]
+        named = [j for j in cells if len(self.top) < 3 or j not in flags]
+        return named + [j for j, name in enumerate(self.header[:2]) if name in ("", "Unnamed: 0")]
 
 
 class FrameTable(Table):
     """A data frame, read as the file that it would be saved as."""
 
-    def __init__(self, frame: pd.DataFrame, path: Path | str = "the data frame") -> None:
+    def __init__(self, path: Path, frame: pd.DataFrame) -> None:
         if named := [name for name in frame.index.names if name and name not in frame.columns]:
             frame = frame.reset_index(named)
         self.path = path
-        self.header = distinct(path, frame.columns, "column names")
-        self._index = frame.index
-        rows = (list(map(as_text, values)) for values in frame.to_numpy(object))
-        self._rows = [(place, cells) for place, cells in enumerate(rows) if any(cells)]
+        self.header = names_of(frame.columns, f"{path}: column names")
+        self.frame = frame
 
-    def rows(self, required: int) -> Iterator[Row]:
-        return iter(self._rows)
+    def rows(self, required: int = 0) -> Iterator[Row]:
+        for place, values in enumerate(self.frame.itertuples(index=False, name=None)):
+            if any(cells := list(map(as_text, values))):
+                yield place, cells
 
     def at(self, line: int) -> str:
-        return f"{self.path}, row {self._index[line]}"
+        return f"{self.path}, row {self.frame.index[line]}"
 
 
 class _Guess(NamedTuple):
@@ -138,15 +114,13 @@ class CsvTable(Table):
     A row with two of the ``known`` column names is the header, whatever lies above it.
     """
 
-    path: Path
-
-    def __init__(
-        self, path: Path, lines: list[str], known: Iterable[str], may_be_empty: bool = False
-    ) -> None:
+    def __init__(self, path: Path, text: str, known: Iterable[str]) -> None:
         self.path = path
-        self._lines = lines
-        self._may_be_empty = may_be_empty
-        widest = max(line.count(mark) + 1 for line in lines[:TOP_ROWS] for mark in _DELIMITERS)
+        # Strict parsing catches a quote that is never closed, but allows no space after one.
+        text = re.sub(rf'" +(?=[{_DELIMITERS}\r\n]|$)', '"', text) if '" ' in text else text
+        self._data = unicodedata.normalize("NFC", text).encode(errors="replace")
+        top = islice(self._lines(), TOP_ROWS)
+        widest = max(line.count(mark) + 1 for line in top for mark in _DELIMITERS)
         limits.check(path, widest, limits.NAMED_COLUMNS, "columns")
         known = set(map(fold, known))
         guesses = {delimiter: self._guess(delimiter, known) for delimiter in _DELIMITERS}
@@ -170,14 +144,13 @@ class CsvTable(Table):
             self.header_doubt = (
                 f"Line {best.line} is read as the header: if the file has no header, add one. "
             )
-        distinct(self.at(best.line), filter(None, self.header), "column names")
+        names_of(filter(None, self.header), f"{self.at(best.line)}: column names")
 
     def at(self, line: int) -> str:
         return f"{self.path}, line {line}"
 
-    def rows(self, required: int) -> Iterator[Row]:
+    def rows(self, required: int = 0) -> Iterator[Row]:
         width = len(self.header)
-        is_empty = True
         unnamed = [j for j in range(1, width) if not self.header[j]]
         for line, cells in self._parse(self.delimiter):
             if line <= self.header_line or cells[:width] == self._written_header:
@@ -189,16 +162,13 @@ class CsvTable(Table):
                     f"{self.header_line} names {width}: {show(self.header)}. Give each column a "
                     f"name and a cell, and put quotes round a cell that holds {self.delimiter!r}."
                 )
-            is_empty = False
             yield line, row
-        if is_empty and not self._may_be_empty:
-            raise ValueError(f"{self.path} has no rows below its header, line {self.header_line}.")
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
 
     def _parse(self, delimiter: str) -> Iterator[Row]:
-        # Strict parsing catches a quote that is never closed, but allows no space after one.
-        spaces = re.compile(rf'" +(?=[{delimiter}]|$)')
-        lines = ((spaces.sub('"', line) if '" ' in line else line) + "\n" for line in self._lines)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(self._lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
         line = 1
         try:
             for cells in reader:
@@ -227,6 +197,15 @@ class CsvTable(Table):
         return _Guess(
             False, sum(len(cells) == len(header) for _, cells in top[start:]), line, header
         )
+
+
+def table_of(path: Path, contents: str | pd.DataFrame, known: Iterable[str]) -> Table:
+    """The table in what :func:`text.read` gave, which must have a row."""
+    is_frame = isinstance(contents, pd.DataFrame)
+    table = FrameTable(path, contents) if is_frame else CsvTable(path, contents, known)
+    if not table.top:
+        raise ValueError(f"{path} has no rows below its header.")
+    return table
 
 
 def _is_number(cell: str) -> bool:

@@ -3,21 +3,31 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from .._support import limits
-from .._support.caller import warn
-from ..identity.names import fold, show
+from .._support.names import fold, show
+from ..feedback.sheets import restored
+from . import meanings
 from .cells import BRACKETED, bare_members, members, short_names, unquoted
-from .columns import MISSING_WORDS, LabelCoding, is_label, label_code, warn_of_twins
-from .meanings import warn_of_answer_words
+from .columns import (
+    MISSING_WORDS,
+    LabelCoding,
+    Labels,
+    columns_named,
+    is_label,
+    label_code,
+    select,
+    words,
+)
 from .tables import Table
 
-Tags = tuple[int, list[str]]  # A row's line, and its tags.
-TAG_COLUMNS = ("tags", "labels", "tag", "label", "keywords", "labelname", "label_name")
+TAG_COLUMNS = ("tags", "labels", "tag", "label", "keywords", "label_name")
 _SEPARATORS = "|;,"
 _MOST_PARTS = 20  # Into which its own marks may cut one name.
 _SETTLED = re.compile("""[,|;'"]""")
@@ -27,18 +37,38 @@ _ASIDE = re.compile(
 _FRACTION = re.compile(r"0\.\d+|\d(\.\d+)?e-\d+")
 
 
-def holds_lists(table: Table, columns: list[int], coding: LabelCoding) -> bool:
-    """Whether these are one column, and it holds tags: no cell of it is a 0/1 label."""
-    if len(columns) != 1:
-        return False
-    written = table.written(columns[0]) - {""}
-    for cell in written:
-        try:
-            coding.code(cell)
-        except ValueError:
-            continue
-        return False
-    return any(re.search(r"[^\d.,+-]", cell) for cell in written)
+class LabelOptions(NamedTuple):
+    """The arguments of :func:`load` that bear on a table's labels."""
+
+    labels: Labels
+    names: list[str] | None
+    ignored: list[int]
+    separator: str | None
+    coding: LabelCoding
+
+
+def with_siblings(table: Table, names: Sequence[str]) -> list[int]:
+    """The columns that have the first name to be found, numbered or not: tag, tag2, Tag 3."""
+    stems = [re.sub(r"\d+$", "", "".join(words(name))) for name in table.header]
+    usual = ["".join(words(name)) for name in names]
+    stem = next((stem for stem in usual if stem in stems), None)
+    return [j for j in range(len(stems)) if stems[j] == stem]
+
+
+def tag_columns(table: Table, free: list[int], options: LabelOptions) -> list[int]:
+    """The columns that hold lists of tags, if the labels are given that way."""
+    if options.labels is None:
+        found = [j for j in with_siblings(table, TAG_COLUMNS) if j in free]
+        are_numbered = not set(found) & set(table.find(*TAG_COLUMNS))
+        is_flags = are_numbered and all(is_label(row[j]) for row in table.top for j in found)
+        return [] if is_flags else found
+    if not isinstance(options.labels, str | list):
+        return []
+    chosen = select(table.path, table.header, options.labels, table.header_doubt)
+    cells = {row[j] for row in table.top for j in chosen} - {""}
+    is_text = any(re.search(r"[^\d.,+-]", cell) for cell in cells)
+    is_list = is_text and not any(map(options.coding.takes, cells))
+    return chosen if is_list or isinstance(options.labels, str) else []
 
 
 def flag_matrix(table: Table, columns: list[int], coding: LabelCoding) -> np.ndarray:
@@ -60,13 +90,53 @@ def flag_matrix(table: Table, columns: list[int], coding: LabelCoding) -> np.nda
     return coding.matrix(matrix, lambda i, j: table.where(lines[i], columns[j]))
 
 
+def tag_matrix(
+    table: Table, columns: list[int], answers: int | None, options: LabelOptions
+) -> tuple[np.ndarray, list[str]]:
+    """``Y`` and its names from lists of tags, without those that a column of answers denies."""
+    tags, names = tag_lists(table, columns, options.names, options.separator)
+    rows = [
+        [tag for j in columns for tag in tags[cells[j]]]
+        if answers is None or meanings.affirms(table, line, answers, cells[answers])
+        else []
+        for line, cells in table.rows()
+    ]
+    limits.check_labels(table.path, len(rows), len(names))
+    place = {name: j for j, name in enumerate(names)}
+    Y = np.zeros((len(rows), len(names)), np.int8)
+    for i, row in enumerate(rows):
+        Y[i, [place[tag] for tag in row]] = 1
+    return Y, names
+
+
+def label_places(
+    where: Mapping[str, str], names: list[str] | None
+) -> tuple[dict[str, int], list[str]]:
+    """The column of each label, which is written at that place; and the columns' names."""
+    if names is None:
+        names = sorted(where)
+        spellings = Counter(fold(name).rstrip(".") for name in names)
+        if twins := [name for name in names if spellings[fold(name).rstrip(".")] > 1]:
+            raise ValueError(
+                f"{where[twins[0]]}: {show(twins)} differ only in case, spacing or a full stop. "
+                "Give label_names= with one spelling, or with each if they are different labels."
+            )
+    places = dict(zip(where, columns_named(list(where), names), strict=True))
+    for label in (label for label in where if places[label] < 0):
+        raise ValueError(
+            f"{where[label]}: {show([label])} is not in label_names= ({show(names)}). Add or "
+            "correct it."
+        )
+    limits.check("label_names", len(names), limits.LABELS, "labels", "Keep the commonest ones.")
+    return places, names
+
+
 def tag_lists(
-    table: Table, column: int, names: list[str] | None, separator: str | None
-) -> tuple[list[Tags], list[str]]:
-    """The tags in each row's cell of one column, and the labels: ``names``, or those found."""
-    cells = table.column(column)
-    # Each different cell is parsed once, and is blamed on the first line that has it.
-    lines = {cell: line for line, cell in reversed(cells) if cell}
+    table: Table, columns: list[int], names: list[str] | None, separator: str | None
+) -> tuple[dict[str, list[str]], list[str]]:
+    """The tags in each different cell of those columns, and the labels: ``names``, or all found."""
+    column = columns[0]
+    lines = {cell: line for j in columns for cell, line in table.written(j).items()}
     known = set(names or ())
     parsed = _collections(table, column, {c: n for c, n in lines.items() if c not in known})
     plain = [cell for cell in lines if cell not in parsed]
@@ -75,7 +145,7 @@ def tag_lists(
     fitting = [m for m in marks if all(known.issuperset(_split(c, m, known)) for c in plain)]
     mark = separator or [*fitting, *marks, "\n"][0]
     for cell in plain:
-        parsed[cell] = [cell] if cell in known else _split(cell, mark, known)
+        parsed[cell] = [cell] if cell in known else _split(restored(cell, True), mark, known)
         if any(_is_unclosed(tag) and tag not in known for tag in parsed[cell]):
             raise ValueError(
                 f"{table.where(lines[cell], column)}: {show([cell])} starts like a list, but is "
@@ -90,42 +160,18 @@ def tag_lists(
             )
         for cell, flags in parsed.items():
             parsed[cell] = [names[j] for j, flag in enumerate(flags) if label_code(flag) == 1]
-    short = short_names({tag for tags in parsed.values() for tag in tags}, names)
-    parsed = {cell: [short[tag] for tag in tags] for cell, tags in parsed.items()}
+    tags = {tag for listed in parsed.values() for tag in listed}
+    short = short_names(tags, names)
+    if all(re.fullmatch(r"\d+(\.0?)?", tag) for tag in tags):  # Whole numbers, stored as floats.
+        short = {tag: tag.partition(".")[0] for tag in tags}
     if names is None:
-        names = sorted(set(short.values()))
-        warn_of_twins(table.path, names)
-        warn_of_answer_words(table.path, names)
-        if not separator:
-            # Quotes or commas in a collection settle where its tags end. [sky sun] has neither.
-            unsettled = plain if any(map(_SETTLED.search, parsed.keys() - plain)) else list(parsed)
-            tags = {tag for cell in unsettled for tag in parsed[cell]}
-            _warn_of_odd_tags(table, tags, bool(marks))
-            # A form starts each option with a capital, so a piece without one is part of an option.
-            are_options = (
-                mark == "," and len(plain) > 1 and all(cell[0].isupper() for cell in plain)
-            )
-            if are_options and (pieces := sorted(tag for tag in tags if tag[0].islower())):
-                warn(
-                    f"{table.path}: {show(pieces)} may be the end of a name that holds a comma. "
-                    "Give label_names=, or confirm the split with tag_separator=','."
-                )
-    return [(line, parsed.get(cell, [])) for line, cell in cells], names
-
-
-def tag_matrix(table: Table, rows: list[Tags], names: list[str]) -> np.ndarray:
-    """The 0/1 matrix of these rows' tags."""
-    limits.check_labels(table.path, len(rows), len(names))
-    place = {name: j for j, name in enumerate(names)}
-    Y = np.zeros((len(rows), len(names)), np.int8)
-    for i, (line, tags) in enumerate(rows):
-        if unknown := sorted(tag for tag in tags if tag not in place):
-            raise ValueError(
-                f"{table.at(line)}: {show(unknown)} is not among the labels "
-                f"({show(names)}). Correct it, or give label_names= with every label."
-            )
-        Y[i, [place[tag] for tag in tags]] = 1
-    return Y
+        # Quotes or commas in a collection settle where its tags end. [sky sun] has neither.
+        unsettled = plain if any(map(_SETTLED.search, parsed.keys() - plain)) else list(parsed)
+        _check_tags(table, tags, [] if separator else [parsed[cell] for cell in unsettled], mark)
+    where = {short[tag]: table.at(lines[c]) for c in reversed(lines) for tag in parsed[c]}
+    places, names = label_places(where, names)
+    found = {cell: [names[places[short[tag]]] for tag in parsed[cell]] for cell in parsed}
+    return found | {"": []}, names
 
 
 def _collections(table: Table, column: int, lines: dict[str, int]) -> dict[str, list[str]]:
@@ -191,18 +237,26 @@ def _vector_width(
     )
 
 
-def _warn_of_odd_tags(table: Table, tags: set[str], has_separator: bool) -> None:
-    """Warn of tags that may be several, joined by another mark, and of yes and no as tags."""
-
-    def is_joined(tag: str) -> bool:
-        parts = [part.strip() for part in re.split(r"[^\w\s.'-]+", tag)]
-        if len(parts) > 1 and tags.issuperset(parts):
-            return True
-        marks = r"[|;,]|\w#\w|><" if has_separator else r"\s|\w#\w|><"
-        return re.search(marks, _ASIDE.sub("", tag).strip()) is not None
-
-    if joined := sorted(filter(is_joined, tags)):
-        warn(
-            f"{table.path}: each of {show(joined)} is read as one tag. Give tag_separator= to "
-            "split them, or to confirm it."
+def _check_tags(table: Table, tags: set[str], unsettled: list[list[str]], mark: str) -> None:
+    """Refuse tags that look like answers, or like lists that were split in the wrong places."""
+    if answers := sorted(filter(meanings.may_be_answer, tags)):
+        raise ValueError(
+            f"{table.path}: the tags {show(answers)} look like answers. If they are labels, list "
+            "all the labels in label_names=. If they answer for a label, name its column: "
+            "columns= in read_feedback, or labels=['name'] in load. Or delete them."
+        )
+    whole = {tag for listed in unsettled for tag in listed}
+    other_marks = r"\s*[^\w\s.'-]+\s*" + r"|\s+" * (mark == "\n")
+    parts = {tag: set(re.split(other_marks, _ASIDE.sub("", tag))) - {""} for tag in whole}
+    joined = [tag for tag in whole if len(parts[tag]) > 1]
+    # Lists reuse their parts, so that those are tags themselves, or are fewer than the lists.
+    are_few = len(set().union(*parts.values())) < len(whole)
+    odd = [tag for tag in joined if are_few or parts[tag] <= whole or re.search("[|;]", tag)]
+    # A form starts each option with a capital, so a piece without one is part of an option.
+    if mark == "," and len(unsettled) > 1 and all(t and t[0][0].isupper() for t in unsettled):
+        odd += [tag for tag in whole if tag[0].islower()]
+    if odd:
+        raise ValueError(
+            f"{table.path}: is each of {show(sorted(odd))} one whole tag? Say what separates tags "
+            "with tag_separator=, or list the labels in label_names=."
         )

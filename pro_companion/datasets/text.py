@@ -1,81 +1,117 @@
-"""From a file to numbered lines of text, whatever its compression, encoding and line ends."""
+"""From a file to its text or its data frame, whatever its compression and encoding."""
 
 import io
 import json
-import re
+import os
 import unicodedata
 import zipfile
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeAlias
 
+import pandas as pd
 from bs4 import UnicodeDammit
 from xopen import xopen
 
 from .._support import limits
+from .._support.names import as_text
+
+Source: TypeAlias = str | os.PathLike[str] | IO | pd.DataFrame
+_WORKBOOK_PARTS = {"xl/workbook.xml", "META-INF/manifest.xml"}  # Excel's, and OpenDocument's.
+
+
+def read(source: Any, encoding: str | None = None) -> tuple[Path, str | pd.DataFrame]:
+    """What to call a source, and its contents. A workbook's are tab-separated text."""
+    if isinstance(source, pd.DataFrame) or hasattr(source, "to_pandas"):
+        frame = source if isinstance(source, pd.DataFrame) else source.to_pandas()
+        return Path("the data frame"), frame
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder. Name its files, or use read_photos for images.")
+        limits.check(path, path.stat().st_size, limits.TEXT_BYTES, "bytes")
+        data: Any = path.read_bytes()
+    elif hasattr(source, "read"):
+        path = Path(str(getattr(source, "name", "the open file")))
+        data = source.read(limits.TEXT_BYTES + 1)
+        limits.check(path, len(data), limits.TEXT_BYTES, "bytes")
+    else:
+        raise TypeError(
+            f"Give a path, an open file or a data frame, not this {type(source).__name__}. For "
+            "arrays of answers, use Feedback.from_tags, from_answers or from_comparisons."
+        )
+    if isinstance(data, bytes):
+        data = _unpacked(path, data)
+    if isinstance(data, pd.DataFrame):
+        return path, data
+    text = _decoded(path, data, encoding) if isinstance(data, bytes) else data
+    text = text.lstrip("\ufeff").rstrip("\x1a").replace("\r\r\n", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"{path}, line {line}: a NUL byte. Save the file as CSV or .xlsx.")
+    if not text or text.isspace():
+        raise ValueError(f"{path} is empty.")
+    limits.check(path, max(text.count("\n"), text.count("\r")), limits.LINES, "lines")
+    return path, text
 
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
-    """The lines of a file, without their ends. Line ``i + 1`` of an editor is item ``i``."""
-    text = _decode(path, _read_bytes(path), encoding).lstrip("\ufeff").rstrip("\x1a")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"{path}, line {line}: a NUL byte. Save the file as plain text or CSV.")
-    if not text.strip():
-        raise ValueError(f"{path} is empty.")
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    limits.check(path, text.count("\n"), limits.LINES, "lines")
-    lines = unicodedata.normalize("NFC", text).removesuffix("\n").split("\n")
+    """The lines of a text file. See :func:`lines_of`."""
+    return lines_of(path, str(read(path, encoding)[1]))
+
+
+def lines_of(path: Path, text: str) -> list[str]:
+    """Its lines, without their ends. Line ``i + 1`` of an editor is item ``i``."""
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.removesuffix("\n").split("\n")
     limits.check(path, max(map(len, lines)), limits.LINE_LENGTH, "characters on one line")
     return lines
 
 
-def _read_bytes(path: Path) -> bytes:
-    size = path.stat().st_size
-    limits.check(path, size, limits.TEXT_BYTES, "bytes")
-    most = min(limits.TEXT_BYTES, max(limits.FREE_BYTES, limits.EXPANSION * size))
-    packed = path.read_bytes()
+def _unpacked(path: Path, packed: bytes) -> bytes | str | pd.DataFrame:
+    most = min(limits.TEXT_BYTES, max(limits.FREE_BYTES, limits.EXPANSION * len(packed)))
+    file = io.BytesIO(packed)
     try:
-        with _unpack(packed) as file:
-            data = file.read(most + 1)
-    except Exception as error:  # Each decompressor has errors of its own, with no common base.
-        raise ValueError(
-            f"{path} cannot be unpacked ({error}). Save a workbook as CSV, unzip an archive of "
-            "several files, or fetch a damaged file again."
+        if packed.startswith(b"PAR1") and packed.endswith(b"PAR1"):
+            return pd.read_parquet(file)
+        if not packed.startswith(b"PK\x03\x04"):  # A zip is an archive, which xopen does not open.
+            data = xopen(file, "rb", threads=0).read(most + 1)
+            limits.check("its text", len(data), most, "bytes or more", "If it is sound, unpack it")
+            return data
+        archive = zipfile.ZipFile(file)
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check("its files", size, most, "bytes", "If it is sound, unpack it")
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if _WORKBOOK_PARTS.intersection(names):
+            return _workbook(file)
+        if len(names) != 1:
+            raise ValueError(f"it holds {len(names)} files. Unzip it")
+        return archive.read(names[0])
+    except ImportError as error:
+        raise ImportError(
+            f'{path}: {error} For most: pip install "pro-companion[tables]"'
         ) from None
-    if len(data) > most:
+    except Exception as error:  # Each decompressor has errors of its own, with no common base.
+        raise ValueError(f"{path} cannot be unpacked: {error}.") from None
+
+
+def _workbook(file: IO[bytes]) -> str:
+    sheets = pd.read_excel(file, None, header=None, dtype=object, keep_default_na=False)
+    filled = [sheet for sheet in sheets.values() if not sheet.empty]
+    if len(filled) != 1:
         raise ValueError(
-            f"{path} unpacks to more than its limit of {most:,} bytes. If it is sound, unpack it "
-            f"yourself: plain text may have {limits.TEXT_BYTES:,} bytes."
+            f"it has {len(filled)} filled sheets. Pass pandas.read_excel(path, name, dtype=str)"
         )
-    return data
+    return filled[0].map(as_text).to_csv(sep="\t", header=False, index=False)
 
 
-def _unpack(packed: bytes) -> IO[bytes]:
-    if not packed.startswith(b"PK\x03\x04"):  # A zip is an archive, which xopen does not open.
-        return xopen(io.BytesIO(packed), "rb", threads=0)
-    archive = zipfile.ZipFile(io.BytesIO(packed))
-    names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-    if len(names) != 1:
-        raise zipfile.BadZipFile(f"it holds {len(names)} files")
-    return archive.open(names[0])
-
-
-def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+def _decoded(path: Path, data: bytes, encoding: str | None) -> str:
+    usual = [json.detect_encoding(data), "cp1252"]  # Statistical detectors misread short files.
     try:
-        return data.decode(encoding or _encoding(data)) if data else ""
+        found = encoding or UnicodeDammit(data, user_encodings=usual).original_encoding
+        return data.decode(found if encoding or found == "cp1252" else usual[0])  # type: ignore[arg-type]
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"{path}, line {line}: not valid {encoding or error.encoding.upper()}. Save the file "
             "as UTF-8, or name its encoding, as in encoding='cp1250'."
         ) from None
-
-
-def _encoding(data: bytes) -> str:
-    """The first that fits, of a UTF and Windows-1252. Statistical detectors misread short files."""
-    utf = json.detect_encoding(data)
-    found = UnicodeDammit(data, user_encodings=[utf, "cp1252"]).original_encoding
-    # Sound UTF-8 letters beside a fault mean damage, which Windows-1252 would hide.
-    if found == "cp1252" and not re.search("[\x80-\u024f]", data.decode("utf-8", "ignore")):
-        return found
-    return utf

@@ -1,20 +1,21 @@
 """Texts as features, through sentence-transformers. See :doc:`/book/project`."""
 
 import copy
+import re
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import torch
+from sklearn.preprocessing import normalize
 
-from .._support.caller import warn
 from .._support.files import fingerprint
 from .sources import EncoderError, Source, library
 from .store import remembered
 
 
 class TextEncoder:
-    """Gives each text a vector of length 1. What lies beyond ``max_tokens`` is not read."""
+    """Gives each text a vector of length 1."""
 
     template: str | None = "{}"
 
@@ -30,17 +31,21 @@ class TextEncoder:
         )
         self.network.float()
         self.tokenizer = copy.deepcopy(self.network.tokenizer)  # Threads cannot share its settings.
-        self.name = source.name
         self.checksum = source.checksum
         self.prompt = prompt
         self.preprocessing = {"inputs": "texts", "max_tokens": self.network.max_seq_length}
         if prompt is not None:
             self.preprocessing["prompt"] = prompt
 
-    def features(self, items: Sequence[object], device: torch.device, keep: bool) -> np.ndarray:
-        """Of shape (n, d). New ones are cached if ``keep``."""
-        texts = checked_texts(items)
-        self._warn_if_cut(texts)
+    def features(
+        self, items: Sequence[object], device: torch.device, keep: bool, reads_all: bool = True
+    ) -> np.ndarray:
+        """Of shape (n, d). New ones are cached if ``keep``.
+
+        A text of more than ``max_tokens`` gets the mean of its pieces, or only its start is read.
+        """
+        pieces = [self._pieces(text) if reads_all else [text] for text in checked_texts(items)]
+        texts = [piece for text in pieces for piece in text]
         order = np.argsort([len(text) for text in texts])  # Like lengths need little padding.
         ordered = [texts[row] for row in order]
         encode = partial(
@@ -52,22 +57,28 @@ class TextEncoder:
         )
         keys = list(map(fingerprint, ordered))
         identity = f"{self.checksum} {self.preprocessing}"
-        return remembered(identity, ordered, keys, encode, keep)[np.argsort(order)]
+        X = remembered(identity, ordered, keys, encode, keep)[np.argsort(order)]
+        if len(texts) == len(pieces):
+            return X
+        starts = np.cumsum([0, *map(len, pieces[:-1])])
+        lengths = np.array([len(text) for text in texts], np.float32)
+        return normalize(np.add.reduceat(X * lengths[:, None], starts))
 
     def embed(self, phrases: Sequence[str], device: torch.device) -> np.ndarray:
         """Phrases that describe labels, in the space of the features."""
         return self.features(phrases, device, keep=True)
 
-    def _warn_if_cut(self, texts: list[str]) -> None:
+    def _pieces(self, text: str) -> list[str]:
+        """Halve it, between words if it has any, until each piece fits."""
         limit = self.network.max_seq_length or np.inf
-        whole = ((self.prompt or "") + text for text in texts)
-        long = (text for text in whole if len(text.encode()) > limit / 2)  # No others can pass it.
-        if cut := sum(len(self.tokenizer.encode(text, verbose=False)) > limit for text in long):
-            warn(
-                f"{cut:,} of {len(texts):,} texts are longer than the {limit} tokens that "
-                f"{self.name} reads, so their ends are left out. Split them, or add the encoder "
-                "'words', which reads a whole text."
-            )
+        whole = (self.prompt or "") + text
+        is_short = len(text) < 2 or len(whole.encode()) <= limit / 2  # It cannot have more tokens.
+        if is_short or len(self.tokenizer.encode(whole, verbose=False)) <= limit:
+            return [text]
+        gap = re.compile(r"\s").search(text, len(text) // 2, 3 * len(text) // 4)
+        cut = gap.start() if gap else len(text) // 2
+        halves = text[:cut].strip(), text[cut:].strip()
+        return [piece for half in halves if half for piece in self._pieces(half)]
 
 
 def checked_texts(items: Sequence[object]) -> list[str]:

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Sequence
 
-from . import storage
+from . import migration, storage
 from .encoding import Folder
+from .faces import PRORanker, PURanker
 from .finetuning import FineTuning
 from .loss import FeedbackLoss
-from .pro import PRORanker
-from .pu import PURanker
 from .ranker import LabelRanker
 
 __all__ = ["FeedbackLoss", "FineTuning", "LabelRanker", "PRORanker", "PURanker", "load_model"]
+
+migration.answer_to_pickled_names()
 
 
 def load_model(
@@ -30,11 +31,10 @@ def load_model(
         encoder. By default it is looked for on first use, under the name and revision that it had.
         Either way, it must not have changed.
     """
-    saved = storage.load(path, LabelRanker, PRORanker, PURanker)
+    model = storage.load(path, LabelRanker, PRORanker, PURanker)
     if encoder is not None:
-        if saved.parts.encoding is None:
+        if model._encoding is None:
             raise ValueError(f"{path} was fitted without an encoder. Leave encoder out.")
-        moved = saved.parts.encoding.moved(encoder)
-        saved.parameters["encoder"] = moved.named()
-        saved = saved._replace(parts=saved.parts._replace(encoding=moved))
-    return saved.estimator._restored(saved)
+        model._encoding = model._encoding.moved(encoder)
+        model.encoder = model._encoding.named()
+    return model

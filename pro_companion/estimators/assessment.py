@@ -1,13 +1,82 @@
 """Judging scores by held-out feedback. See :doc:`/book/fitting`."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import rankdata
+from sklearn.utils.validation import check_is_fitted
 
+from .._support.names import places
 from ..encoders.maps import BLOCK
 from ..feedback import Feedback, Kind
+from ..feedback.items import Items
+from . import inputs
+from .base import Ranker
 from .intervals import Interval, ratio
+
+
+class JudgedRanker(Ranker):
+    """A ranker that can be set against answers."""
+
+    def _feedback(self, answers: Any) -> Feedback:
+        """What :meth:`fit` takes, as feedback."""
+        return inputs.checked(answers)
+
+    def _joined(
+        self, X: object, answers: Any, base_scores: ArrayLike | None
+    ) -> tuple[Items, Callable[[Any], np.ndarray], Feedback]:
+        """As ``_scoring``, with the answers in the order of the items and of the model's labels."""
+        check_is_fitted(self)
+        said = None if answers is None else self._feedback(answers).with_labels(self.label_names_)
+        items, scores = self._scoring(X, base_scores, said)
+        said = Feedback.none(items.n).with_labels(self.label_names_) if said is None else said
+        return items, scores, inputs.for_rows(said, items, self.method)
+
+    def score(self, X: object, feedback: Feedback, base_scores: ArrayLike | None = None) -> float:
+        """How far the model agrees with held-out answers, from 0 to 1, with 1/2 for guessing.
+
+        A comparison counts 1 if the winner scores higher, and a tie 1/2. A tag or a yes counts the
+        share of the other labels that score lower, and a no the share that score higher. With a
+        ``prior``, a tag counts for as many relevant labels as it stands for.
+        """
+        return self.agreement(X, feedback, base_scores=base_scores).estimate
+
+    def agreement(
+        self, X: object, feedback: Feedback, *, base_scores: ArrayLike | None = None
+    ) -> Interval:
+        """:meth:`score` with its 95% interval, as a named tuple ``(estimate, low, high)``."""
+        _, scores, feedback = self._joined(X, feedback, base_scores)
+        return agreement(scores(...), feedback, self._stated_prior(feedback))
+
+    def risk_difference(
+        self, other: object, X: object, feedback: Feedback, *, base_scores: ArrayLike | None = None
+    ) -> Interval:
+        """This model's ranking risk minus ``other``'s, as ``(estimate, low, high)``.
+
+        ``other`` is a ranker, or any model's scores of shape (n, q). The unit is misordered
+        (relevant, irrelevant) pairs an item, so below 0 this model is the better. Comparisons and
+        yes/no questions must have been drawn uniformly, not by :meth:`next_questions`. Tags are
+        used only if there is nothing else. Without a ``prior`` they give too small a size, and even
+        the sign is right only if every label is tagged equally often. See :doc:`/book/fitting`.
+        """
+        items, scores, feedback = self._joined(X, feedback, base_scores)
+        if isinstance(other, Ranker):
+            check_is_fitted(other)
+            theirs = other.decision_function(
+                X, base_scores=base_scores if other._takes_base_scores else None
+            )
+            other = theirs[:, places(self.label_names_, other.label_names_, "This model's labels")]
+        elif hasattr(other, "fit"):
+            raise ValueError("other must be a ranker, or another model's scores of shape (n, q).")
+        rival = inputs.score_matrix(other, "other", items, self.label_names_)
+        return risk_difference(scores(...), rival, feedback, self._stated_prior(feedback))
+
+    def _stated_prior(self, feedback: Feedback) -> np.ndarray | None:
+        prior = inputs.stated(self.prior, "prior", feedback)
+        return None if prior is None else prior.numpy()
 
 
 def _outranked(scores: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 """What every ranker does: check, fit, predict and save."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 import scipy.special
 import torch
 from numpy.typing import ArrayLike
@@ -15,21 +16,22 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._support import limits
-from .._support.caller import warn
 from .._support.checks import check_count
 from .._support.devices import Device, pick_device
+from .._support.names import as_text, index_of
 from ..encoders.maps import Matrix
 from ..feedback import Feedback
+from ..feedback.items import Items
+from ..feedback.sheets import Sheet
 from ..fitting import default
 from ..fitting.annotators import Annotators
 from ..fitting.problem import Problem
 from ..methods import build
 from ..metrics import top_labels
 from ..training.penalty import train_named
-from . import assessment, inputs, named, storage
+from . import inputs, migration, named, storage
 from .decisions import FitSummary, decide
-from .encoding import Encoding
-from .intervals import Interval
+from .encoding import Encoding, raw_items
 
 MAX_WEIGHTS = 500_000_000
 MAX_KERNEL_FEATURES = 100_000
@@ -55,6 +57,8 @@ class Ranker(BaseEstimator):
     top_k: int | None
     device: Device
     random_state: Seed
+    prior: object = None
+    propensity: object = None
 
     _stored_as: ClassVar[str]
     _methods: ClassVar[Sequence[str]]
@@ -74,7 +78,7 @@ class Ranker(BaseEstimator):
         return hasattr(self, "_scorer")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(storage.unpickled(state))
+        super().__setstate__(migration.unpickled(state))
 
     def _rng(self) -> np.random.Generator:
         seed = self.random_state
@@ -111,27 +115,24 @@ class Ranker(BaseEstimator):
         self,
         X: object,
         feedback: Feedback,
-        base_scores: ArrayLike | None = None,
+        base: np.ndarray | None = None,
         kernel: str | None = None,
     ) -> None:
-        """Learn. An error leaves an earlier fit as it was."""
+        """Learn from answers and base scores in X's order. An error leaves an earlier fit alone."""
         self._check_parameters()
         matrix = inputs.feature_matrix(X)
-        feedback = inputs.for_rows(feedback, X, matrix.shape[0])
         if feedback.tagging:
             limits.check_labels("tags", *feedback.shape)
         problem = self._problem(matrix, feedback.n_labels, kernel or self.kernel)
-        names = feedback.label_names or list(map(str, range(problem.q)))
-        prior = inputs.stated_prior(getattr(self, "prior", None), feedback, names)
-        propensity = inputs.stated_prior(getattr(self, "propensity", None), feedback, names)
-        if propensity is not None and (prior is not None or self.method != "auto"):
-            raise ValueError("propensity needs method='auto', and no prior. Give one of the two.")
-        doubts = inputs.low_prior_warnings(prior, feedback, names)
-        base = None
-        if base_scores is not None:
-            if self.method != "auto":
-                raise ValueError(f"Only method='auto' takes base_scores; {self.method} does not.")
-            base = inputs.score_matrix(base_scores, "base_scores", X, len(feedback), names)
+        prior = inputs.stated(self.prior, "prior", feedback)
+        propensity = inputs.stated(self.propensity, "propensity", feedback)
+        if prior is not None and propensity is not None:
+            raise ValueError("Give prior or propensity, not both: each follows from the other.")
+        for name, value in ("propensity", propensity), ("base_scores", base):
+            if value is not None and self.method != "auto":
+                raise ValueError(f"Only method='auto' takes {name}; {self.method} does not.")
+        if prior is not None:
+            inputs.warn_of_low_prior(prior.numpy(), feedback)
 
         # The caller may have turned gradients off, or half precision on.
         with torch.inference_mode(False), torch.autocast(problem.device.type, enabled=False):
@@ -143,53 +144,68 @@ class Ranker(BaseEstimator):
                 data = named.supervision(self.method, feedback, prior, problem.rng)
                 (fitted,) = train_named(problem, [build(self.method, data)])
                 annotators = None
-                frequency = None if data.prior is None else data.prior.numpy().copy()
-        for doubt in doubts:
-            warn(doubt)
+                frequency = np.empty(0) if data.prior is None else data.prior.numpy().copy()
 
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, _columns(X, matrix), skip_check_array=True)
         self._scorer = fitted.scorer
         self._annotators = annotators
         self._summary = FitSummary.of(self._scorer, matrix, base, feedback) if annotators else None
-        self.label_names_ = names
-        self.classes_ = np.arange(problem.q)
+        self.label_names_ = feedback.names
         self.l2_ = fitted.l2
         self.kernel_ = fitted.scorer.map.kernel
         self.__dict__.pop("prior_", None)
-        if frequency is not None:
+        if len(frequency):
             self.prior_ = frequency
 
-    def _inputs(self, X: object, base_scores: ArrayLike | None) -> tuple[Matrix, np.ndarray | None]:
-        """The checked arguments of the scorer."""
+    def _scoring(
+        self, X: object, base_scores: ArrayLike | None, feedback: Feedback | None = None
+    ) -> tuple[Items, Callable[[Any], np.ndarray]]:
+        """The items of ``X``, and a function that gives the scores of some rows, or of ``...``."""
         check_is_fitted(self)
-        if self._encoding is not None:
-            X = features = self._encoding.features(X, pick_device(self.device))
-            if self._encoding.names is not None:
-                if base_scores is not None:
-                    raise ValueError(
-                        "The model scores the labels' names, and takes no base_scores."
-                    )
-                base_scores = self._encoding.name_scores(features)
-        matrix = inputs.feature_matrix(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        if (base_scores is None) != (self._scorer.base_weight is None):
+        base = None
+        if (encoding := self._encoding) is None:
+            items = inputs.items_of(X, feedback)
+            matrix = items.matrix
+            is_blank = np.zeros(items.n, bool)
+        else:
+            raw = raw_items(X)
+            items = Items(len(raw), index_of(X), raw)
+            is_blank = np.array([not as_text(item) and encoding.reads_texts for item in raw], bool)
+            filled = ["?" if blank else item for item, blank in zip(raw, is_blank, strict=True)]
+            X = features = encoding.features(filled, pick_device(self.device))
+            matrix = inputs.feature_matrix(features)
+            base = encoding.name_scores(features)
+        validate_data(self, _columns(X, matrix), reset=False, skip_check_array=True)
+        if (base_scores is not None) != self._takes_base_scores:
             was = "with" if base_scores is None else "without"
             raise ValueError(
                 f"The model was fitted {was} base_scores, and must be used {was} them."
             )
-        if base_scores is None:
-            return matrix, None
-        n = matrix.shape[0]
-        return matrix, inputs.score_matrix(base_scores, "base_scores", X, n, self.label_names_)
+        if base_scores is not None:
+            base = inputs.score_matrix(base_scores, "base_scores", items, self.label_names_)
+
+        def scores(rows: Any) -> np.ndarray:
+            limits.check_labels("X", len(is_blank[rows]), len(self.label_names_))
+            part = matrix if rows is ... else matrix[rows]
+            found = self._scorer(part, None if base is None else base[rows])
+            if self.method == "auto" and is_blank.any():
+                found[is_blank[rows]] = scipy.special.logit(self.prior_.clip(1e-9, 1 - 1e-9))
+            return found
+
+        return items, scores
+
+    @property
+    def _takes_base_scores(self) -> bool:
+        has_own = self._encoding is not None and self._encoding.names is not None
+        return self._scorer.base_weight is not None and not has_own
 
     def decision_function(self, X: object, *, base_scores: ArrayLike | None = None) -> np.ndarray:
         """Scores of shape (n, q). Within a row, a higher score means a more relevant label.
 
-        Here and in every other method, ``base_scores`` is for a model that was fitted with them.
+        Here and in every other method, ``base_scores`` is for a model that was fitted with them,
+        and a blank text gets the labels' frequencies.
         """
-        matrix, base = self._inputs(X, base_scores)
-        limits.check_labels("X", matrix.shape[0], len(self.label_names_))
-        return self._scorer(matrix, base)
+        return self._scoring(X, base_scores)[1](...)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: object, *, base_scores: ArrayLike | None = None) -> np.ndarray:
@@ -203,7 +219,7 @@ class Ranker(BaseEstimator):
         self,
         X: object,
         *,
-        aim: str = "hamming",
+        aim: str | None = None,
         recall: float | None = None,
         precision: float | None = None,
         base_scores: ArrayLike | None = None,
@@ -215,10 +231,10 @@ class Ranker(BaseEstimator):
         Parameters
         ----------
         aim
-            ``"hamming"`` gives each row's ``top_k`` labels or, if that is None, those more likely
-            than not. A named method has no probabilities, and then gives the best label alone.
-            The others seek the best expected F1: ``"f1"`` of each row, ``"macro-f1"`` of each
-            label, and ``"micro-f1"`` of all rows and labels at once.
+            The best expected F1 is sought: ``"micro-f1"`` of all rows and labels at once,
+            ``"macro-f1"`` of each label, or ``"f1"`` of each row. ``"hamming"`` gives the labels
+            that are more likely than not. The default is ``"micro-f1"``, or each row's ``top_k``
+            labels if that is set. A named method has no probabilities, and gives the best label.
         recall, precision
             In place of an aim: the share that the model should expect, over all labels. It warns if
             that is out of its reach.
@@ -241,11 +257,11 @@ class Ranker(BaseEstimator):
     def _given(
         self,
         scores: np.ndarray,
-        aim: str = "hamming",
+        aim: str | None = None,
         recall: float | None = None,
         precision: float | None = None,
     ) -> np.ndarray:
-        is_plain = (aim, recall, precision) == ("hamming", None, None)
+        is_plain = aim in (None, "hamming") and recall is None and precision is None
         if is_plain and (self.top_k or self.method != "auto"):
             return top_labels(torch.from_numpy(scores), self.top_k or 1).numpy() > 0
         if self.method != "auto":
@@ -264,15 +280,7 @@ class Ranker(BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for :func:`~pro_companion.load_model`, all of it or nothing."""
         check_is_fitted(self)
-        parts = storage.Parts(self._scorer, self._annotators, self._summary, self._encoding)
-        storage.save(self, parts, path)
-
-    @classmethod
-    def _restored(cls, saved: storage.Saved) -> Self:
-        model = cls(**saved.parameters)
-        model.__dict__.update(saved.attributes)
-        model._scorer, model._annotators, model._summary, model._encoding = saved.parts
-        return model
+        storage.save(self, path)
 
     def _learned(self) -> Annotators:
         check_is_fitted(self)
@@ -281,38 +289,69 @@ class Ranker(BaseEstimator):
         return self._annotators
 
     @property
+    def classes_(self) -> np.ndarray:
+        """The number of each label."""
+        return np.arange(len(self.label_names_))
+
+    @property
+    def annotators_(self) -> pd.DataFrame:
+        """A row for each annotator, with the rates that were learned for them.
+
+        ``reliability`` is 1 for someone who never errs, and 0 for someone who clicks at random.
+        The rates are defined in :doc:`/book/annotator`.
+        """
+        return Sheet(self._learned().table())
+
+    @property
+    def propensity_(self) -> np.ndarray:
+        """For each label, the chance that it is tagged when relevant; NaN if there were no tags."""
+        annotators = self._learned()
+        return np.where(annotators.tagging, annotators.rates.propensity.numpy(), np.nan)
+
+    @property
     def comparison_model_(self) -> str:
         """``"bradley-terry"`` if the comparisons showed degrees of relevance, else ``"binary"``."""
         return "bradley-terry" if self._learned().is_graded else "binary"
 
-    def _matched(self, feedback: Feedback, X: object, n: int) -> Feedback:
-        """The feedback in the order of ``X``'s rows, and of the model's labels."""
-        return inputs.for_rows(feedback, X, n).with_labels(self.label_names_)
+    @property
+    def coef_(self) -> np.ndarray:
+        """Of shape (q, d), in the units of ``X``, or of an encoder's features.
 
-    def _held_out_prior(self, feedback: Feedback) -> np.ndarray | None:
-        prior = inputs.stated_prior(getattr(self, "prior", None), feedback, self.label_names_)
-        return None if prior is None else prior.numpy()
+        With ``z = X @ coef_.T + intercept_``, a label's chance is ``scipy.special.ndtr(z)`` if
+        ``link_`` is ``"probit"``, and ``expit(z)`` if it is ``"logit"``. A named method's score is
+        ``z``. A model with a kernel or with ``base_scores``, or one that scales rows of word counts
+        to unit length, is not linear in ``X``, and has neither attribute.
+        """
+        return self._linear()[0]
 
-    def _agreement(
-        self, X: object, feedback: Feedback, base_scores: ArrayLike | None = None
-    ) -> Interval:
-        scores = self.decision_function(X, base_scores=base_scores)
-        feedback = self._matched(feedback, X, len(scores))
-        return assessment.agreement(scores, feedback, self._held_out_prior(feedback))
+    @property
+    def intercept_(self) -> np.ndarray:
+        """Of shape (q,). See :attr:`coef_`."""
+        return self._linear()[1]
 
-    def _risk_difference(
-        self, other: object, X: object, feedback: Feedback, base_scores: ArrayLike | None = None
-    ) -> Interval:
-        scores = self.decision_function(X, base_scores=base_scores)
-        feedback = self._matched(feedback, X, len(scores))
-        if isinstance(other, Ranker):
-            check_is_fitted(other)
-            if other.label_names_ != self.label_names_:
-                raise ValueError("The two models must have the same labels, in the same order.")
-            has_own = other._encoding is not None and other._encoding.names is not None
-            takes_them = other._scorer.base_weight is not None and not has_own
-            other = other.decision_function(X, base_scores=base_scores if takes_them else None)
-        elif hasattr(other, "fit"):
-            raise ValueError("other must be a ranker, or another model's scores of shape (n, q).")
-        rival = inputs.score_matrix(other, "other", X, len(scores), self.label_names_)
-        return assessment.risk_difference(scores, rival, feedback, self._held_out_prior(feedback))
+    @property
+    def link_(self) -> str:
+        """``"probit"`` or ``"logit"``. See :attr:`coef_`."""
+        return self._scorer.link
+
+    def _linear(self) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self)
+        scorer = self._scorer
+        to = scorer.map
+        if to.kernel != "linear" or to.unit_rows or self._takes_base_scores:
+            raise AttributeError("The model is not linear in X. See the documentation of coef_.")
+        weight = scorer.weight * to.scale[:, None]
+        coef = np.zeros((len(scorer.bias), self.n_features_in_))
+        coef[:, slice(None) if to.columns is None else to.columns] = weight.T
+        intercept = scorer.bias - to.offset @ weight
+        if (encoding := self._encoding) and scorer.base_weight is not None:
+            coef += encoding.names * scorer.base_weight[:, None]
+            intercept -= scorer.base_weight * (
+                0 if encoding.name_means is None else encoding.name_means
+            )
+        return coef, intercept
+
+
+def _columns(X: object, matrix: Matrix) -> object:
+    """What has the features' number and names: ``X``, unless it is one column of vectors."""
+    return X if getattr(X, "shape", None) == matrix.shape else matrix

@@ -115,29 +115,29 @@ class FitSummary(NamedTuple):
 def decide(
     scores: np.ndarray,
     summary: FitSummary | None,
-    aim: str,
+    aim: str | None,
     recall: float | None,
     precision: float | None,
 ) -> np.ndarray:
     """Flag the labels to give, from their log-odds. The rules are those of ``predict``."""
-    if aim not in ("hamming", "f1", "micro-f1", "macro-f1"):
+    if aim not in (None, "hamming", "f1", "micro-f1", "macro-f1"):
         raise ValueError(f"aim must be 'hamming', 'f1', 'micro-f1' or 'macro-f1', not {aim!r}.")
-    if (aim != "hamming") + (recall is not None) + (precision is not None) > 1:
+    shares = [share for share in (recall, precision) if share is not None]
+    if len(shares) + (aim not in (None, "hamming")) > 1:
         raise ValueError("Give only one of aim, recall and precision.")
-    for name, share in ("recall", recall), ("precision", precision):
-        if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
-            raise ValueError(f"{name} must be a share above 0, such as 0.9, not {share!r}.")
+    if not all(isinstance(share, Real) and 0 < share <= 1 for share in shares):
+        name = "precision" if recall is None else "recall"
+        raise ValueError(f"{name} must be a share above 0, such as 0.9, not {shares[0]!r}.")
     if aim == "f1":
         return aim_at_f1(expit(scores))
-    if aim == "hamming" and recall is None and precision is None:
+    if not shares and (aim == "hamming" or (aim is None and summary is None)):
         return scores > 0
     if summary is None:
         raise ValueError(
-            "This model was saved by an earlier release, which kept no thresholds. Fit it again, "
-            "or give aim='f1' or aim='hamming'."
+            "This model was saved without thresholds. Fit it again, or give aim='f1' or no aim."
         )
     if recall is not None:
         return scores >= summary.for_recall(recall)
     if precision is not None:
         return scores >= summary.for_precision(precision)
-    return scores >= (summary.micro_threshold if aim == "micro-f1" else summary.macro_thresholds)
+    return scores >= (summary.macro_thresholds if aim == "macro-f1" else summary.micro_threshold)

@@ -1,7 +1,7 @@
 """What a model keeps of its encoder, so that it takes raw inputs. See :doc:`/book/project`."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from .._support.names import index_of, places
 from ..encoders import words
 from ..encoders.backbones import Backbone
 from ..encoders.photos import PhotoEncoder
@@ -16,6 +17,7 @@ from ..encoders.pretrained import Named, Record, open_encoder
 from ..encoders.sources import EncoderError
 from ..encoders.texts import TextEncoder, checked_texts
 from ..encoders.words import Words
+from ..feedback.items import listed
 
 Encoders = Named | Sequence[Named]
 Folder = str | os.PathLike[str]
@@ -76,16 +78,18 @@ class Encoding:
     """Of shape (q,): what :meth:`name_scores` takes off ``features @ names.T``."""
     described: dict[str, str | None] = field(default_factory=dict)
     """The labels that :meth:`fit` will embed, each with its description if it has one."""
+    reads_all: bool = False
+    """Whether a long text counts whole. Models of formats 2 and 3 read only its start."""
 
     @classmethod
     def open(
         cls, encoder: Encoders, labels: Sequence[str] = (), descriptions: object = None
     ) -> Self:
         """Load an encoder or a list of them, and refuse what can be before any item is encoded."""
-        listed = list(encoder) if isinstance(encoder, list | tuple) else [encoder]
-        opened = [open_encoder(one) for one in listed if one != words.NAME]  # type: ignore[arg-type]
+        encoders = list(encoder) if isinstance(encoder, list | tuple) else [encoder]
+        opened = [open_encoder(one) for one in encoders if one != words.NAME]  # type: ignore[arg-type]
         networks = [_Pretrained(record, opened=network) for network, record in opened]
-        self = cls(networks, words.NAME in listed)
+        self = cls(networks, words.NAME in encoders, reads_all=True)
         if len({record.preprocessing["inputs"] for record in self.records}) != 1:
             raise ValueError("encoder must list some that all read texts, or all photographs.")
         given = checked_descriptions(descriptions, labels)
@@ -104,6 +108,11 @@ class Encoding:
         """What a saved model says of each encoder."""
         return [part.record for part in self.networks] + [WORDS] * self.has_words
 
+    @property
+    def reads_texts(self) -> bool:
+        """Whether its items are texts, and not photographs."""
+        return self.records[0].preprocessing["inputs"] == "texts"
+
     def named(self) -> Encoders:
         """What opens these very encoders again."""
         named = [record.named() for record in self.records]
@@ -121,7 +130,7 @@ class Encoding:
         if self.has_words:
             self.words = Words.fit(checked_texts(items), self._phrases("{}"))
         blocks = self._blocks(items, device, keep=True)
-        features = _framed(blocks, X)
+        features = pd.DataFrame(_joined(blocks), index_of(X), copy=False)
         if self.described:
             self.names = self._names(blocks, device)
             # Some names lie nearer than others to every item. That is taken off, as far as the
@@ -150,13 +159,19 @@ class Encoding:
         return _joined([share * v for share, v in zip(shares, names, strict=True)])
 
     def _blocks(self, items: list[object], device: torch.device, keep: bool) -> list[np.ndarray]:
-        blocks = [part.network().features(items, device, keep) for part in self.networks]
+        blocks = [
+            network.features(items, device, keep, self.reads_all)
+            if isinstance(network := part.network(), TextEncoder)
+            else network.features(items, device, keep)
+            for part in self.networks
+        ]
         return blocks if self.words is None else [*blocks, self.words(checked_texts(items))]
 
     def features(self, X: object, device: torch.device, keep: bool = False) -> pd.DataFrame:
         """A row for each item, under the ids that ``X`` has. Nothing is cached unless asked for."""
         keep = keep or bool(os.environ.get("PRO_COMPANION_CACHE_PREDICTIONS"))
-        return _framed(self._blocks(raw_items(X), device, keep), X)
+        blocks = self._blocks(raw_items(X), device, keep)
+        return pd.DataFrame(_joined(blocks), index_of(X), copy=False)
 
     def name_scores(self, features: pd.DataFrame) -> np.ndarray | None:
         """Of shape (n, q): how near each item lies to each name. None if there are no names."""
@@ -186,15 +201,15 @@ class Encoding:
 
     def moved(self, folders: Folder | Sequence[Folder]) -> Self:
         """The same, with each network looked for in its folder."""
-        listed = [folders] if isinstance(folders, str | os.PathLike) else folders
-        listed = [folder for folder in listed if folder != words.NAME]
-        if len(listed) != len(self.networks):
+        folders = [folders] if isinstance(folders, str | os.PathLike) else folders
+        folders = [folder for folder in folders if folder != words.NAME]
+        if len(folders) != len(self.networks):
             raise ValueError(
                 f"The model has {len(self.networks)} pretrained encoder(s), but encoder names "
-                f"{len(listed)} folder(s). Give one for each, in order."
+                f"{len(folders)} folder(s). Give one for each, in order."
             )
         networks = []
-        for part, folder in zip(self.networks, listed, strict=True):
+        for part, folder in zip(self.networks, folders, strict=True):
             size, prompt = map(part.record.preprocessing.get, ("size", "prompt"))
             networks.append(part.found_at(Backbone(os.fspath(folder), None, size, prompt)))
         return replace(self, networks=networks)
@@ -202,7 +217,11 @@ class Encoding:
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray | None]]:
         """What a saved model holds beside :attr:`weights`: a part of its header, and arrays."""
         networks = [asdict(part.record) for part in self.networks]
-        header = {"networks": networks, "tuned": self.weights is not None}
+        header = {
+            "networks": networks,
+            "tuned": self.weights is not None,
+            "reads_all": self.reads_all,
+        }
         arrays = {"names": self.names, "name_means": self.name_means}
         return header, arrays | (vars(self.words) if self.words else {})
 
@@ -214,7 +233,8 @@ class Encoding:
         found = None
         if "ngrams" in arrays:
             found = Words(arrays["ngrams"], arrays["idf"], arrays["directions"])
-        return cls(networks, bool(found), found, arrays.get("names"), arrays.get("name_means"))
+        names = arrays.get("names"), arrays.get("name_means")
+        return cls(networks, bool(found), found, *names, reads_all=header.get("reads_all", False))
 
 
 def _copies(blocks: list[np.ndarray]) -> np.ndarray:
@@ -228,31 +248,15 @@ def _joined(blocks: list[np.ndarray]) -> np.ndarray:
     return np.hstack(repeated) if len(blocks) > 1 else blocks[0]
 
 
-def _framed(blocks: list[np.ndarray], X: object) -> pd.DataFrame:
-    index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
-    return pd.DataFrame(_joined(blocks), index, copy=False)
-
-
 def raw_items(X: object) -> list[object]:
     """The texts or paths in a list, an array, a series or a table of one column."""
-    shape: tuple[int, ...] = getattr(X, "shape", ())
-    if len(shape) == 2 and shape[1] == 1:
-        X = np.asarray(X)[:, 0]
-    elif not shape and hasattr(X, "to_pylist"):  # Arrow's arrays wrap each value.
-        X = X.to_pylist()
-    elif len(shape) > 1:
+    if (items := listed(X)) is None:
         raise ValueError(
-            f"X has shape {tuple(shape)}, but a model with an encoder takes one text or one path "
-            "for each item. For features, leave encoder out."
+            "With an encoder, X must be a list or one column of texts or of photographs' paths, "
+            "even if there is only one: [text], or sorted(folder.glob('*.jpg')). For features, "
+            "leave encoder out."
         )
-    if isinstance(X, str | bytes | set | dict) or not isinstance(X, Iterable):
-        raise ValueError(
-            "X must list the texts, or the paths of the photographs, even if there is only one: "
-            "[text], or sorted(folder.glob('*.jpg'))."
-        )
-    if iter(X) is X:
-        raise ValueError("X can be read only once. Make it a list, in the order of the answers.")
-    if not (items := list(X)):
+    if not items:
         raise ValueError("X is empty. Give at least one text or photograph.")
     return items
 
@@ -265,10 +269,9 @@ def checked_descriptions(descriptions: object, labels: Sequence[str]) -> dict[st
         descriptions = dict(zip(labels, descriptions, strict=True))
     if not hasattr(descriptions, "items"):
         raise ValueError("descriptions must map labels to phrases, or list one for each label.")
-    given = {str(label): phrase for label, phrase in descriptions.items()}
-    for label, phrase in given.items():
-        if label not in labels:
-            raise ValueError(f"descriptions has {label!r}, which is no label. See label_names.")
+    phrases = dict(descriptions.items())
+    found = places(list(map(str, phrases)), labels, "descriptions", "See label_names.")
+    for label, phrase in phrases.items():
         if not isinstance(phrase, str) or not phrase.strip():
             raise ValueError(f"descriptions[{label!r}] is {phrase!r}. Write one, or leave it out.")
-    return given
+    return {labels[j]: phrase for j, phrase in zip(found, phrases.values(), strict=True)}

@@ -1,23 +1,26 @@
 """Checking what an estimator is given, and matching it up by name."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
 import torch
+from PIL import Image
 from sklearn.utils import check_array
 from torch import Tensor
 
 from .._support.caller import warn
-from .._support.checks import as_probabilities, as_tensor, column_names
+from .._support.checks import as_probabilities, as_tensor
+from .._support.names import column_names, index_of, places
 from ..datasets.base import Dataset
 from ..encoders.maps import Matrix
 from ..feedback import Feedback, Kind
-from ..identity.items import Items, has_named_rows, row_ids, row_texts
-from ..identity.names import lookup
-from ..matching import in_order_of
+from ..feedback.items import Items, listed
+from ..feedback.matching import matched
+from ..feedback.merging import unrepeated
 
 
 def _from_torch(X: Tensor) -> Matrix:
@@ -34,12 +37,14 @@ def feature_matrix(X: object) -> Matrix:
     if isinstance(X, Dataset):
         raise ValueError("X is a whole data set. Pass its features: data.X.")
     X = _from_torch(X) if isinstance(X, Tensor) else X
-    flat = isinstance(X, list | tuple) or getattr(X, "ndim", 0) == 1
-    if flat and isinstance(next(iter(X), None), str | os.PathLike):  # type: ignore[arg-type]
+    values = listed(X) or [None]
+    if np.ndim(values[0]) == 1 and not isinstance(X, list):  # A column of vectors.
+        X = values
+    if isinstance(values[0], str | os.PathLike | Image.Image):
         raise ValueError(
-            "X holds texts or paths, not features. To learn from those, name an encoder: "
+            "X holds texts, paths or images, not features. To learn from those, name an encoder: "
             "LabelRanker(encoder='sentence-transformers/all-MiniLM-L6-v2') for texts, or "
-            "encoder='google/siglip-base-patch16-224' for photographs."
+            "encoder='google/siglip-base-patch16-224' for the paths of photographs."
         )
     try:
         matrix = check_array(X, "csr", dtype=[np.float64, np.float32], input_name="X")
@@ -58,50 +63,72 @@ def feature_matrix(X: object) -> Matrix:
     return matrix
 
 
-def items_of(X: object, n: int, ids: list[str] | None = None) -> Items:
-    """The ``n`` rows of ``X`` as items. ``ids`` are theirs if ``X`` has none."""
-    features = partial(feature_matrix, X)
-    return Items(n, row_ids(X) or ids, row_texts(X), features, are_named=has_named_rows(X))
-
-
-def for_rows(feedback: object, X: object, n: int) -> Feedback:
-    """The feedback in the order of the ``n`` rows of ``X``: see :mod:`~pro_companion.identity`."""
+def checked(feedback: object) -> Feedback:
+    """The feedback, if it is one."""
     if not isinstance(feedback, Feedback):
         raise ValueError(
             f"feedback must be a Feedback, not a {type(feedback).__name__}. Make one with "
             "Feedback.from_tags, from_answers or from_comparisons, or with read_feedback."
         )
-    return feedback if X is None else in_order_of(items_of(X, n), feedback)
+    return feedback
 
 
-def score_matrix(scores: object, name: str, X: object, n: int, labels: list[str]) -> np.ndarray:
+def items_of(X: object, feedback: Feedback | None = None) -> Items:
+    """The rows of ``X``. Features without ids take any that the feedback has, in X's order."""
+    values = listed(X)
+    if values and any(isinstance(value, str | os.PathLike) for value in values):
+        return Items(len(values), index_of(X), values, partial(feature_matrix, X))
+    matrix = feature_matrix(X)
+    items = Items(matrix.shape[0], index_of(X), None, lambda: matrix)
+    if feedback and feedback.in_order and len(feedback.items or ()) == items.n and not items.ids:
+        return replace(items, index=pd.Index(feedback.items))
+    return items
+
+
+def for_rows(feedback: Feedback, items: Items, method: str = "auto") -> Feedback:
+    """The feedback in the order of the items. A named method takes every answer as it stands."""
+    found = matched(feedback, items)
+    if method != "auto":
+        return found
+    if feedback.origin is not None:
+        is_asked = np.array([bool(origin and origin.key) for origin in feedback.origin], bool)
+        if is_asked[found.kind == Kind.NO].all() and (found.kind == Kind.NO).any():
+            found = _as_tags(found, (found.kind == Kind.YES) & ~is_asked)
+    return found.only(unrepeated(found)) if found.annotator_names else found
+
+
+def _as_tags(feedback: Feedback, yeses: np.ndarray) -> Feedback:
+    """Yeses that nobody asked for, with no "no" among them, are tags. A sheet's noes hide that."""
+    if not yeses.any():
+        return feedback
+    offered = np.append(feedback.offered, feedback.label[yeses])
+    return replace(
+        feedback,
+        kind=np.where(yeses, Kind.TAG, feedback.kind),
+        skipped=np.setdiff1d(feedback.skipped, feedback.item[yeses]),
+        unoffered=np.setdiff1d(np.arange(feedback.n_labels), offered),
+    )
+
+
+def score_matrix(scores: object, name: str, items: Items, labels: list[str]) -> np.ndarray:
     """Finite scores of shape (n, q). A table's columns and rows are matched by name."""
     tensor = as_tensor(scores, name).detach().cpu()
     values = (tensor if tensor.dtype == torch.float64 else tensor.float()).numpy()
-    if values.shape != (n, len(labels)):
+    if values.shape != (items.n, len(labels)):
         raise ValueError(
             f"{name} must have a row for each item and a column for each label, "
-            f"{n, len(labels)}, not {values.shape}."
+            f"{items.n, len(labels)}, not {values.shape}."
         )
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
+    for row, column in np.argwhere(~np.isfinite(values))[:1]:
         raise ValueError(f"{name}[{row}, {column}] is {values[row, column]}. Give finite scores.")
-    columns = column_names(scores)
-    if columns and labels != list(map(str, range(len(labels)))):
-        place = lookup(labels, columns)
-        for j in np.flatnonzero(place < 0)[:1]:
-            raise ValueError(f"{name} has no column {labels[j]!r}. Name them as the labels are.")
-        values = values[:, place]
-    if (theirs := row_ids(scores)) and theirs != row_ids(X):
-        rows = items_of(X, n).rows(theirs)
-        if len(np.unique(rows[rows >= 0])) == n:
-            return values[np.argsort(rows)]
-        if ((rows >= 0) & (rows != np.arange(n))).any() and not theirs[0].isdecimal():
-            warn(
-                f"{name} has only some of X's ids, and in other rows, but is matched by position. "
-                "Give it the index of X."
-            )
-    return values
+    if (columns := column_names(scores)) and labels != list(map(str, range(len(labels)))):
+        values = values[:, places(labels, columns, "The labels", f"Name {name}' columns alike.")]
+    if (index := index_of(scores)) is None:
+        return values
+    rows = matched(Feedback.from_tags(pd.DataFrame(True, index, [0])), items, name).item
+    if len(np.unique(rows)) < items.n:
+        raise ValueError(f"{name} has two rows for one item. Give it the index of X.")
+    return values[np.argsort(rows)]
 
 
 def named_values(values: object) -> dict[str, float]:
@@ -111,35 +138,30 @@ def named_values(values: object) -> dict[str, float]:
     return {str(name): value for name, value in values.items()}
 
 
-def stated_prior(prior: object, feedback: Feedback, labels: list[str]) -> Tensor | None:
-    """One probability for each label, from one number, a list, or values by name."""
-    if prior is None:
+def stated(values: object, name: str, feedback: Feedback) -> Tensor | None:
+    """A prior or a propensity for each label, from one number, a list, or values by name."""
+    if values is None:
         return None
-    if by_name := named_values(prior):
-        place = lookup(labels, list(by_name))
-        for j in np.flatnonzero(place < 0)[:1]:
-            raise ValueError(f"prior has no value for {labels[j]!r}. Give it one.")
-        values = list(by_name.values())
-        prior = [values[at] for at in place]
-    stated = as_probabilities(prior, len(labels), "prior").cpu()
+    labels = feedback.names
+    if by_name := named_values(values):
+        found = places(labels, list(by_name), "The labels", f"Give each a value in {name}.")
+        values = np.array(list(by_name.values()))[found]
+    shares = as_probabilities(values, len(labels), name).cpu()
     tagged = np.unique(feedback.label[feedback.kind == Kind.TAG])
-    if len(impossible := tagged[stated.numpy()[tagged] == 0]):
-        raise ValueError(f"prior is 0 for {labels[impossible[0]]!r}, but that tag is given.")
-    return stated
+    for j in tagged[shares.numpy()[tagged] == 0][:1]:
+        raise ValueError(f"{name} is 0 for {labels[j]!r}, but that tag is given.")
+    return shares
 
 
-def low_prior_warnings(prior: Tensor | None, feedback: Feedback, labels: list[str]) -> list[str]:
-    """A warning if a label is tagged more often than its prior allows, even with luck."""
-    if prior is None:
-        return []
-    stated = prior.numpy()
+def warn_of_low_prior(prior: np.ndarray, feedback: Feedback) -> None:
+    """Warn if a label is tagged more often than its prior allows, even with luck."""
     rates = feedback.tag_rates()
     # Of q labels that are always tagged, luck seldom puts one further above its prior than this.
-    errors = 1 + np.sqrt(2 * np.log(len(labels)))
-    low = np.flatnonzero(rates > stated + errors * np.sqrt(stated * (1 - stated) / len(feedback)))
-    return [
-        f"prior is {stated[j]:.3g} for {labels[j]!r}, but {rates[j]:.3g} of the items have that "
-        f"tag, and a label is relevant at least as often as it is tagged. {len(low)} label(s) are "
-        "like this, and are taken to be always tagged. Raise the prior, or leave it out."
-        for j in low[:1]
-    ]
+    errors = 1 + np.sqrt(2 * np.log(len(prior)))
+    low = np.flatnonzero(rates > prior + errors * np.sqrt(prior * (1 - prior) / len(feedback)))
+    for j in low[:1]:
+        warn(
+            f"prior is {prior[j]:.3g} for {feedback.names[j]!r}, but {rates[j]:.3g} of the items "
+            f"have that tag. {len(low)} label(s) are like this, and are taken to be always tagged. "
+            "Raise the prior, or leave it out."
+        )

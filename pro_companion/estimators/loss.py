@@ -8,6 +8,8 @@ from .._support.checks import as_tensor
 from ..answers.graph import Graph
 from ..answers.likelihood import Likelihood
 from ..feedback import Feedback
+from ..feedback.items import Items
+from ..feedback.merging import unrepeated
 from ..fitting import propensities
 from ..fitting.annotators import from_frequency, usual_rates
 from ..fitting.settings import Settings
@@ -35,29 +37,39 @@ class FeedbackLoss(nn.Module):
         A :class:`~pro_companion.LabelRanker` fitted on the same feedback, for instance with frozen
         features. Its order of labels, its propensities and its annotators' noise rates are used.
         Without one, everyone is taken to err once in a hundred.
-    prior
-        P(y_j = 1), from which the propensities follow. With neither this nor a ranker, they are
-        estimated without features, which assumes that any checks were drawn uniformly.
+    prior, propensity
+        In place of a ranker, one of these, as in :class:`~pro_companion.LabelRanker`. With none of
+        the three, propensities are estimated without features, which assumes that any checks were
+        drawn uniformly.
+    items
+        The ids, texts or paths of the rows, in order, or their number. It is needed if the
+        feedback names its items, and was not read with ``items=``.
     """
 
     def __init__(
-        self, feedback: Feedback, ranker: Ranker | None = None, *, prior: object = None
+        self,
+        feedback: Feedback,
+        ranker: Ranker | None = None,
+        *,
+        prior: object = None,
+        propensity: object = None,
+        items: object = None,
     ) -> None:
         super().__init__()
-        self.feedback = inputs.for_rows(feedback, None, len(feedback))
-        if ranker is not None:
-            self.feedback = feedback = feedback.with_labels(ranker.label_names_)
-        names = feedback.label_names or list(map(str, range(feedback.n_labels)))
-        stated = inputs.stated_prior(prior, feedback, names)
-        if ranker is not None and stated is not None:
-            raise ValueError("Give a ranker or a prior, not both: a ranker has its own prior.")
+        if sum(given is not None for given in (ranker, prior, propensity)) > 1:
+            raise ValueError("Give only one of ranker, prior and propensity.")
+        feedback = inputs.checked(feedback)
+        feedback = feedback if ranker is None else feedback.with_labels(ranker.label_names_)
+        self.feedback = feedback = _in_order(feedback, items)
         if ranker is not None:
             self.feedback, self.rates = ranker._learned().rates_for(feedback, ranker.prior_)
-        elif stated is not None:
-            self.rates = usual_rates(feedback, from_frequency(feedback, stated.numpy()), UNLEARNED)
-        else:
-            propensity = propensities.without_features(feedback, UNLEARNED)
-            self.rates = usual_rates(feedback, propensity, UNLEARNED)
+            return
+        shares = inputs.stated(propensity, "propensity", feedback)
+        if (frequency := inputs.stated(prior, "prior", feedback)) is not None:
+            shares = from_frequency(feedback, frequency.numpy())
+        elif shares is None:
+            shares = propensities.without_features(feedback, UNLEARNED)
+        self.rates = usual_rates(feedback, shares, UNLEARNED)
 
     def forward(self, scores: Tensor, rows: ArrayLike | Tensor | None = None) -> Tensor:
         """The mean loss of the items ``rows``, whose scores are given."""
@@ -73,3 +85,14 @@ class FeedbackLoss(nn.Module):
             f = scores.to(torch.promote_types(scores.dtype, torch.float32)).clamp(-EXTREME, EXTREME)
             likelihood = Likelihood(Graph.of(batch, f.device), self.rates.to(f), ROUNDS)
             return -likelihood.log_chance(f).to(f.dtype) / max(1, len(f))
+
+
+def _in_order(feedback: Feedback, items: object) -> Feedback:
+    """Without ``items``, only the rows' numbers are known, and so must be enough."""
+    if items is not None:
+        return inputs.for_rows(feedback, Items.given(items))
+    origins = set(() if feedback.origin is None else feedback.origin)
+    is_named = any(o and not o.is_settled and (o.shown or o.has_id) for o in origins)
+    if is_named or not (feedback.in_order or feedback.more_rows):
+        raise ValueError("The feedback names its items. List them, in the rows' order, in items=.")
+    return feedback.only(unrepeated(feedback))

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._support import limits
 from ..feedback import Feedback, Kind
 from ..methods import PRO_METHODS, PU_METHODS
 from ..objective import Supervision
@@ -12,19 +11,6 @@ from ..objective import Supervision
 # u-CCMN is given the true flip rates, so it can be run only where the full labels are known.
 FROM_COMPARISONS = [name for name in PRO_METHODS if name != "u-ccmn"]
 FROM_TAGS = list(PU_METHODS)
-
-
-def padded(feedback: Feedback) -> tuple[np.ndarray, np.ndarray]:
-    """The comparisons, as an array of shape (n, K, 2), and the flags of the ties among them."""
-    ordered = feedback[:]
-    counts = np.bincount(ordered.item, minlength=len(ordered))
-    limits.check("comparisons", counts.size * counts.max(), limits.COMPARISON_SLOTS, "padded slots")
-    slot = np.arange(len(ordered.item)) - (counts.cumsum() - counts)[ordered.item]
-    pairs = np.full((len(counts), counts.max(), 2), -1)
-    pairs[ordered.item, slot] = np.stack([ordered.label, ordered.other], 1)
-    tied = np.zeros(pairs.shape[:2], bool)
-    tied[ordered.item, slot] = ordered.kind == Kind.SAME
-    return pairs, tied
 
 
 def supervision(
@@ -41,7 +27,7 @@ def supervision(
     if from_tags:
         prior = torch.from_numpy(feedback.tag_rates()) if prior is None else prior
         return Supervision(torch.from_numpy(feedback.tags()), feedback.n_labels, prior)
-    pairs, tied = padded(feedback)
+    pairs, tied = feedback.padded()
     swap = tied & (rng.random(tied.shape) < 0.5)
     pairs = np.where(swap[..., None], pairs[..., ::-1], pairs)
     return Supervision(torch.from_numpy(pairs), feedback.n_labels)

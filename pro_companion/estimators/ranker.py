@@ -6,24 +6,21 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import torch
 from numpy.typing import ArrayLike
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import _num_samples, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
-from .._support.checks import check_count, column_names
 from .._support.devices import Device, pick_device
+from .._support.names import column_names, index_of
 from ..encoders.photos import checked_paths
 from ..encoders.pretrained import Record
-from ..feedback import Feedback, checked_names
+from ..feedback import Feedback
+from ..feedback.items import Items
 from . import inputs, named
-from .base import Seed, has_probabilities
-from .completion import Completion
+from .base import Seed
 from .decisions import FitSummary
 from .encoding import Encoders, Encoding, raw_items
 from .finetuning import FineTuning, Part, fine_tune
-from .intervals import Interval
 from .loss import FeedbackLoss
 from .report import ReportingRanker
 
@@ -70,7 +67,7 @@ class LabelRanker(ReportingRanker):
     max_iter
         The sweeps of expectation propagation (16 by default), or a named method's epochs of Adam.
     top_k
-        How many labels :meth:`predict` gives.
+        How many labels :meth:`predict` gives, in place of aiming at F1.
     device
         Where to train: by default a CUDA GPU if there is one, else the CPU.
     random_state
@@ -121,52 +118,50 @@ class LabelRanker(ReportingRanker):
             Features of shape (n, d) and any scale: an array, data frame, sparse matrix or tensor.
             With an ``encoder``, n texts or paths.
         feedback
-            What was said about those n items. If both it and a data frame ``X`` have ids, they are
-            matched by id, and otherwise by position. It may be None if there are ``base_scores``,
-            or an encoder that reads the labels' names.
+            What was said about those n items, which are matched as in :doc:`/book/file-formats`.
+            It may be None if there are ``base_scores``, or an encoder that reads the labels' names.
         base_scores
             Of shape (n, q): scores from anywhere, on any scale, that the model starts from. Their
-            weight is learned from the answers. A data frame's columns are matched by name.
+            weight is learned from the answers. A data frame is matched by its ids and names.
             They take the place of an encoder's scores of the names.
         """
         if self.encoder is None and (self.finetune or self.descriptions is not None):
             raise ValueError("finetune and descriptions need an encoder. Name one.")
-        n = _num_samples(X) if self.encoder is None else len(raw_items(X))
-        feedback = Feedback.none(n) if feedback is None else feedback
-        if isinstance(feedback, Feedback):
-            feedback = self._with_every_label(feedback, base_scores)
+        said = None if feedback is None else inputs.checked(feedback)
+        raw = None if self.encoder is None else raw_items(X)
+        items = inputs.items_of(X, said) if raw is None else Items(len(raw), index_of(X), raw)
+        said = self._with_every_label(Feedback.none(items.n) if said is None else said, base_scores)
+        said = inputs.for_rows(said, items, self.method)
+        base = None
+        if base_scores is not None:
+            base = inputs.score_matrix(base_scores, "base_scores", items, said.names)
         fitted = copy.copy(self)  # So that an error leaves an earlier fit as it was.
         fitted.__dict__.pop("held_out_loss_", None)
         if self.encoder is None:
-            _check_not_blank(feedback, base_scores)
-            fitted._fit(X, feedback, base_scores)
+            _check_not_blank(said, base)
+            fitted._fit(X, said, base)
             fitted._encoding = None
         else:
-            fitted._fit_encoded(self.encoder, X, inputs.for_rows(feedback, X, n), base_scores)
+            fitted._fit_encoded(self.encoder, X, said, base)
         self.__dict__ = fitted.__dict__
         return self
 
     def _fit_encoded(
-        self, encoder: Encoders, X: object, feedback: Feedback, base_scores: ArrayLike | None
+        self, encoder: Encoders, X: object, feedback: Feedback, base: np.ndarray | None
     ) -> None:
         """Whatever can be refused is refused before the items are encoded, which may take long."""
         self._check_parameters()
         if not feedback.n_labels:
             raise ValueError("There are no labels yet. Give label_names.")
-        labels = feedback.label_names or list(map(str, range(feedback.n_labels)))
-        device = pick_device(self.device)
-        base = None
-        if base_scores is not None:
-            base = inputs.score_matrix(base_scores, "base_scores", X, len(feedback), labels)
         if base is None and self.method == "auto":
-            encoding = Encoding.open(encoder, labels, self.descriptions)
+            encoding = Encoding.open(encoder, feedback.names, self.descriptions)
         else:
             encoding = Encoding.open(encoder)
         _check_not_blank(feedback, encoding.described or base)
         self._encoding = encoding
         if self.finetune and self._fine_tune(encoding, raw_items(X), feedback, base):
             return
-        features = encoding.fit(X, device)
+        features = encoding.fit(X, pick_device(self.device))
         start = encoding.name_scores(features) if base is None else base
         self._fit(features, feedback, start, kernel=self.kernel.replace("auto", "linear"))
 
@@ -213,24 +208,15 @@ class LabelRanker(ReportingRanker):
     def _with_every_label(self, feedback: Feedback, base_scores: ArrayLike | None) -> Feedback:
         """Early answers name only some labels. The parameters or the base scores give the rest."""
         if self.label_names is not None:
-            return feedback.with_labels(checked_names(self.label_names))
+            return feedback.with_labels(self.label_names)
         if columns := column_names(base_scores):
-            return feedback.with_labels(checked_names(columns))
+            return feedback.with_labels(columns)
         described = list(inputs.named_values(self.descriptions))
-        if described and set(feedback.label_names or range(feedback.n_labels)) < set(described):
+        if described and set(feedback.names) < set(described):
             return feedback.with_labels(described)
         if feedback.label_names is None and len(shape := np.shape(base_scores)) == 2:  # type: ignore[arg-type]
-            return feedback + Feedback.none(len(feedback), shape[1])
+            return feedback.with_labels(range(shape[1]))
         return feedback
-
-    @property
-    def annotators_(self) -> pd.DataFrame:
-        """A row for each annotator, with the rates that were learned for them.
-
-        ``reliability`` is 1 for someone who never errs, and 0 for someone who clicks at random.
-        The rates are defined in :doc:`/book/annotator`.
-        """
-        return self._learned().table()
 
     @property
     def encoder_(self) -> Record | list[Record]:
@@ -244,97 +230,10 @@ class LabelRanker(ReportingRanker):
         records = self._encoding.records
         return records if len(records) > 1 else records[0]
 
-    @property
-    def propensity_(self) -> np.ndarray:
-        """For each label, the chance that it is tagged when relevant; NaN if there were no tags."""
-        annotators = self._learned()
-        return np.where(annotators.tagging, annotators.rates.propensity.numpy(), np.nan)
-
-    def _completion(
-        self, X: object, feedback: Feedback | None, base_scores: ArrayLike | None
-    ) -> Completion:
-        matrix, base = self._inputs(X, base_scores)
-        n = matrix.shape[0]
-        matched = self._matched(Feedback.none(n) if feedback is None else feedback, X, n)
-        items = inputs.items_of(X, n, matched.items)
-        return Completion(self._scorer, matrix, base, matched, self._learned(), self.prior_, items)
-
-    @available_if(has_probabilities)
-    def posterior(
-        self, X: object, feedback: Feedback, *, base_scores: ArrayLike | None = None
-    ) -> np.ndarray:
-        """P(relevant | the features, and what was said about that item), of shape (n, q)."""
-        return self._completion(X, feedback, base_scores).posterior()
-
-    @available_if(has_probabilities)
-    def suggest_tags(
-        self, X: object, feedback: Feedback, n: int = 100, *, base_scores: ArrayLike | None = None
-    ) -> pd.DataFrame:
-        """The ``n`` likeliest labels that nobody has given or answered about, the likeliest first.
-
-        The table is that of :meth:`next_questions`, with a column ``probability``.
-        """
-        check_count(n, "n", 1)
-        return self._completion(X, feedback, base_scores).suggestions(n)
-
-    @available_if(has_probabilities)
-    def next_questions(
-        self,
-        X: object,
-        feedback: Feedback | None = None,
-        n: int = 200,
-        *,
-        labels: Iterable[object] | None = None,
-        recheck: Iterable[object] = (),
-        base_scores: ArrayLike | None = None,
-    ) -> pd.DataFrame:
-        """Up to ``n`` yes/no questions worth asking, none of them tagged or answered already.
-
-        The columns are ``item`` and ``label``; the ``id`` and the ``text`` or ``path``, if items
-        have them; and a ``key``, which finds the item again after others are added or moved. Add a
-        column ``answer``, and :func:`~pro_companion.read_feedback` takes the table back.
-
-        Parameters
-        ----------
-        labels
-            The labels to ask about, by name. By default, all.
-        recheck
-            Annotators, such as a machine, whose answers leave a question open.
-        """
-        check_count(n, "n", 1)
-        completion = self._completion(X, feedback, base_scores)
-        return completion.questions(n, self._rng(), labels, recheck)
-
-    def score(self, X: object, feedback: Feedback, base_scores: ArrayLike | None = None) -> float:
-        """How far the model agrees with held-out answers, from 0 to 1, with 1/2 for guessing.
-
-        A comparison counts 1 if the winner scores higher, and a tie 1/2. A tag or a yes counts the
-        share of the other labels that score lower, and a no the share that score higher.
-        """
-        return self._agreement(X, feedback, base_scores).estimate
-
-    def agreement(
-        self, X: object, feedback: Feedback, *, base_scores: ArrayLike | None = None
-    ) -> Interval:
-        """:meth:`score` with its 95% interval, as a named tuple ``(estimate, low, high)``."""
-        return self._agreement(X, feedback, base_scores)
-
-    def risk_difference(
-        self, other: object, X: object, feedback: Feedback, *, base_scores: ArrayLike | None = None
-    ) -> Interval:
-        """This model's ranking risk minus ``other``'s, as ``(estimate, low, high)``.
-
-        ``other`` is a ranker, or any model's scores of shape (n, q). The unit is misordered
-        (relevant, irrelevant) pairs an item, so below 0 this model is the better. Comparisons and
-        yes/no questions must have been drawn uniformly, not by :meth:`next_questions`. Tags are
-        used only if there is nothing else, as :class:`~pro_companion.PURanker` uses them.
-        """
-        return self._risk_difference(other, X, feedback, base_scores)
-
 
 def _check_not_blank(feedback: Feedback, start: object) -> None:
     """A fit needs answers, or scores to start from."""
-    if isinstance(feedback, Feedback) and not len(feedback.item) and start is None:
+    if not len(feedback.item) and start is None:
         raise ValueError(
             "feedback holds no answer. Give some, or give base_scores, or label_names and an "
             "encoder that reads text, such as 'words'."

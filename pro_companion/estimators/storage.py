@@ -6,21 +6,21 @@ A fine-tuned encoder's weights are one more member of the archive, ``encoder.saf
 import json
 import os
 import zipfile
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 import torch
 
 from .._support.files import atomic_write
 from ..answers.factors import NoiseRates
-from ..encoders import words
-from ..encoders.maps import WAVES, FeatureMap
+from ..encoders.maps import FeatureMap
 from ..encoders.scorer import Scorer
 from ..fitting.annotators import Annotators
-from .decisions import EDGES, FitSummary
+from .decisions import FitSummary
 from .encoding import Encoding, checked_descriptions
 from .finetuning import FineTuning
 from .inputs import named_values
@@ -28,7 +28,7 @@ from .inputs import named_values
 # Format 1 is the same, without "arrays", "team", the noise rates, "columns", "base_weight" and
 # whatever concerns an encoder. Format 2 has one pretrained encoder at most, no thresholds, and no
 # "name_means", "by_label" or "link", which was the logit. Format 3 has "centres" for a kernel, in
-# place of "seed" and "width".
+# place of "seed" and "width", and no "reads_all".
 FORMAT = 4
 _FITTED = (
     "n_features_in_",
@@ -42,29 +42,11 @@ _FITTED = (
 TUNED = "encoder.safetensors"
 
 
-class Parts(NamedTuple):
-    """What a fitted estimator holds, besides its public attributes."""
-
-    scorer: Scorer
-    annotators: Annotators | None
-    summary: FitSummary | None
-    encoding: Encoding | None
-
-
-class Saved(NamedTuple):
-    """An estimator, as a file has it."""
-
-    estimator: Any
-    parameters: dict[str, Any]
-    attributes: dict[str, Any]
-    parts: Parts
-
-
 def _plain(value: Any) -> Any:
     return np.asarray(value.cpu() if hasattr(value, "cpu") else value).tolist()
 
 
-def save(model: Any, parts: Parts, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator. Its device, and a generator given as its seed, are left out."""
     parameters = model.get_params() | {"device": None}
     if not isinstance(model.random_state, Integral):
@@ -80,16 +62,16 @@ def save(model: Any, parts: Parts, path: str | os.PathLike[str]) -> None:
         "parameters": parameters,
         "fitted": {name: getattr(model, name) for name in _FITTED if hasattr(model, name)},
     }
-    arrays = vars(parts.scorer) | vars(parts.scorer.map)
+    arrays = vars(model._scorer) | vars(model._scorer.map)
     del arrays["map"]
     header |= {name: arrays.pop(name) for name in ("unit_rows", "seed", "width", "link")}
-    if parts.annotators is not None:
-        header["team"] = team = vars(parts.annotators).copy()
+    if model._annotators is not None:
+        header["team"] = team = vars(model._annotators).copy()
         arrays |= {name: rate.numpy() for name, rate in team.pop("rates")._asdict().items()}
         arrays["by_label"] = team.pop("by_label")
-    if parts.summary is not None:
-        arrays |= parts.summary._asdict()
-    if (encoding := parts.encoding) is not None:
+    if model._summary is not None:
+        arrays |= model._summary._asdict()
+    if (encoding := model._encoding) is not None:
         header["encoder"], more = encoding.stored()
         arrays |= more
         parameters["descriptions"] = (
@@ -110,7 +92,7 @@ def save(model: Any, parts: Parts, path: str | os.PathLike[str]) -> None:
                 archive.writestr(TUNED, encoding.weights)
 
 
-def load(path: str | os.PathLike[str], *classes: Any) -> Saved:
+def load(path: str | os.PathLike[str], *classes: Any) -> Any:
     """Read what ``save`` wrote of an estimator of one of those classes."""
     with Path(path).expanduser().open("rb") as file:
         try:
@@ -119,7 +101,7 @@ def load(path: str | os.PathLike[str], *classes: Any) -> Saved:
                     raise ValueError("it is compressed")
                 header = json.loads(_array(archive, "header").tobytes())
                 if header["format"] in range(1, FORMAT + 1):
-                    return _saved(header, archive, {c.__name__: c for c in classes})
+                    return _model(header, archive, {c.__name__: c for c in classes})
         except Exception as error:  # Damage surfaces in zipfile, NumPy and json as many types.
             raise ValueError(
                 f"{path} is damaged, or is not a model that save() wrote ({error})."
@@ -130,19 +112,6 @@ def load(path: str | os.PathLike[str], *classes: Any) -> Saved:
     )
 
 
-def unpickled(state: dict[str, Any]) -> dict[str, Any]:
-    """A pickled estimator's attributes, with those of 0.1.0 in today's form."""
-    state = state.copy()
-    if team := state.pop("_team", None):
-        fields = vars(team).copy()
-        state["_annotators"] = Annotators(fields.pop("habits"), np.empty((0, 4)), **fields)
-    if scorer := state.get("_scorer"):
-        state["_scorer"] = replace(scorer, map=replace(scorer.map))  # Newer fields get defaults.
-    if (old := state.get("_encoding")) and hasattr(old, "record"):
-        state["_encoding"] = Encoding.restored(asdict(old.record), {"names": old.names}, old.tuned)
-    return state
-
-
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(f"{name}.npy") as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
@@ -151,24 +120,18 @@ def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def _saved(header: Any, archive: zipfile.ZipFile, classes: Any) -> Saved:
-    estimator = classes[header["estimator"]]
-    parameters = estimator(**header["parameters"]).get_params()
-    attributes = {name: header["fitted"][name] for name in header["fitted"].keys() & _FITTED}
-    for name, dtype in ("prior_", float), ("feature_names_in_", object):
-        if name in attributes:
-            attributes[name] = np.array(attributes[name], dtype)
-    q = len(attributes["label_names_"])
-    attributes["classes_"] = np.arange(q)
+def _model(header: Any, archive: zipfile.ZipFile, classes: Any) -> Any:
+    model = classes[header["estimator"]](**header["parameters"])
+    for name in header["fitted"].keys() & _FITTED:
+        value = header["fitted"][name]
+        dtype = {"prior_": float, "feature_names_in_": object}.get(name)
+        setattr(model, name, value if dtype is None else np.array(value, dtype))
 
     members = [name for name in archive.namelist() if name not in ("header.npy", TUNED)]
     names = [name.removesuffix(".npy") for name in members]
     arrays = {name: _array(archive, name) for name in names}
     if header["format"] > 1 and sorted(arrays) != header["arrays"]:
         raise ValueError("an array is missing")
-    people = len(header.get("team", {}).get("checks", ()))
-    _check_shapes(arrays, attributes["n_features_in_"], q, people, header.get("seed"))
-
     to = FeatureMap(
         arrays["offset"],
         arrays["scale"],
@@ -179,35 +142,21 @@ def _saved(header: Any, archive: zipfile.ZipFile, classes: Any) -> Saved:
         header.get("width", 1.0),
     )
     link = header.get("link", "logit")
-    scorer = Scorer(to, arrays["weight"], arrays["bias"], arrays.get("base_weight"), link)
-    annotators = summary = encoding = None
+    base_weight = arrays.get("base_weight")
+    model._scorer = Scorer(to, arrays["weight"], arrays["bias"], base_weight, link)
+    blank = scipy.sparse.csr_array((1, model.n_features_in_))
+    if model._scorer(blank).shape != (1, len(model.label_names_)):
+        raise ValueError("its arrays do not fit together")
     if "team" in header:
         rates = NoiseRates(*(torch.from_numpy(arrays[name]) for name in NoiseRates._fields))
-        annotators = Annotators(rates, arrays.get("by_label", np.empty((0, 4))), **header["team"])
+        by_label = arrays.get("by_label", np.empty((0, 4)))
+        model._annotators = Annotators(rates, by_label, **header["team"])
     if "histogram" in arrays:
-        summary = FitSummary(*(arrays[name] for name in FitSummary._fields))
+        model._summary = FitSummary(*(arrays[name] for name in FitSummary._fields))
     if "encoder" in header:
         tuned = archive.read(TUNED) if header["encoder"]["tuned"] else None
-        encoding = Encoding.restored(header["encoder"], arrays, tuned)
-        parameters["encoder"] = parameters["encoder"] or encoding.named()
-        if isinstance(parameters["finetune"], dict):
-            parameters["finetune"] = FineTuning(**parameters["finetune"])
-    return Saved(estimator, parameters, attributes, Parts(scorer, annotators, summary, encoding))
-
-
-def _check_shapes(
-    arrays: dict[str, np.ndarray], features: int, q: int, people: int, seed: int | None
-) -> None:
-    d = len(arrays["columns"]) if "columns" in arrays else features
-    m = len(arrays["centres"]) if "centres" in arrays else d if seed is None else 2 * WAVES
-    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(NoiseRates._fields, (people,))
-    shapes |= dict.fromkeys(["bias", "base_weight", "propensity", "false_tag_rate"], (q,))
-    shapes |= dict.fromkeys(["offset", "scale", "columns"], (d,))
-    shapes |= {"centres": (m, d), "weight": (m, q), "names": (q, features), "name_means": (q,)}
-    ngrams = len(arrays.get("ngrams", ()))
-    shapes |= {"ngrams": (ngrams,), "idf": (ngrams,), "directions": (ngrams, words.WIDTH)}
-    shapes |= dict.fromkeys(["macro_thresholds", "answers", "yeses"], (q,))
-    shapes |= {"by_label": (len(arrays.get("by_label", ())), 4)}
-    shapes |= {"micro_threshold": (), "histogram": (len(EDGES) - 1,)}
-    if any(array.shape != shapes[name] for name, array in arrays.items()):
-        raise ValueError("its arrays do not fit together")
+        model._encoding = Encoding.restored(header["encoder"], arrays, tuned)
+        model.encoder = model.encoder or model._encoding.named()
+        if isinstance(model.finetune, dict):
+            model.finetune = FineTuning(**model.finetune)
+    return model

@@ -1,5 +1,6 @@
 import gzip
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ def test_items_may_be_photographs(read, tmp_path):
     paths = [tmp_path / "alps/1.jpg", tmp_path / "alps/2.jpg", tmp_path / "sea/1.jpg"]
     text = "id,file,label\n1,2.JPG,sky\n2,sea\\1.jpg,sun\n3,https://example.org/x/alps/1.jpg,sky"
     assert read(text, items=paths).item.tolist() == [1, 2, 0]
-    with pytest.raises(ValueError, match=r"line 2: item '1.jpg' could be any of"):
+    with pytest.raises(ValueError, match=r"line 2: item '1.jpg' .* fits several"):
         read("file,label\n1.jpg,sky", items=paths)
 
 
@@ -160,24 +161,110 @@ def test_a_fault_in_a_frame_names_its_row():
         pc.read_feedback(np.eye(2))
 
 
+@pytest.mark.parametrize("word", ["not sure", "N/A", "ignore"])
+def test_an_answer_that_is_not_sure_is_left_out(read, word):
+    with pytest.warns(UserWarning, match="1 answer.* left out"):
+        assert said(read(f"item,label,answer\na,sky,reject\na,sun,{word}")) == ["a sky no"]
+
+
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "message", "remedy"),
     [
-        ("item,label,answer\na,sky,yes\na,sun,not sure", "1 answer.* left out"),
-        ("item,label,answer,confidence\na,sky,yes,0.2\nb,sky,no,1", "'confidence' may change"),
-        ("item,label,answer\na,sky,reject\na,sun,ignore", "1 answer.* left out"),
-        ("item,label,answer,by\na,sky,yes,p1\na,sky,no,p2", "annotator, and 'by' is not read"),
-        ("item,label,answer,nr\na,sky,yes,5\nb,sky,no,5\nc,sky,no,6", "'nr' is not read"),
-        ("item,label\na,sky\nb,Absent", "'Absent' are read as the names of tags"),
-        ("item,label,vu\na,sky,oui\nb,sky,non", "'vu' may change"),
-        ('item,tags\na,"Owls, hawks"\nb,Foxes', "'hawks' may be the end of a name"),
-        ("item,label\n0,sky\n1,sun\nTotal,", "line 4: item 'Total' is not a plain whole"),
-        ("item;label\n5;sky\n1.200;sun", "line 3: item '1.200' is not a plain whole"),
+        ("item,label,score\na,sky,0.2\nb,sky,1", "does 'score' say", {"ignore": ["score"]}),
+        ("item,label,vu\na,sky,oui\nb,sky,non", "does 'vu' say", {"ignore": ["vu"]}),
+        ("item,tags,correct\na,x|y,0\nb,x,1", "does 'correct' say", {"ignore": ["correct"]}),
+        ("item,label,answer,skipped\na,x,no,1", "does 'skipped' say", {"ignore": ["skipped"]}),
+        ("item,label_1,label_2,y\na,p,q,1\nb,p,q,2", "does 'y' say", {"ignore": ["y"]}),
+        ("item,label\na,x\nb,Absent", "look like answers", {"label_names": ["x", "Absent"]}),
+        ("item,label\na,sky\nb,Sky", "differ only in case", {"label_names": ["sky"]}),
+        ('item,tags\na,"Owls, hawks"\nb,Foxes', "'hawks' one whole tag", {"tag_separator": ","}),
     ],
 )
-def test_what_is_left_out_is_pointed_out(read, text, message):
-    with pytest.warns(UserWarning, match=message):
+def test_a_doubt_is_an_error_that_one_argument_settles(read, text, message, remedy):
+    with pytest.raises(ValueError, match=message):
         read(text)
+    assert len(read(text, **remedy).item)
+
+
+@pytest.mark.parametrize("name", ["ASSIGNMENT:worker_id", "_annotator_id", "Rater name", "user"])
+def test_the_annotator_is_found_under_other_names(read, name):
+    assert said(read(CLEAN.replace("annotator", name))) == SAID
+
+
+@pytest.mark.parametrize(
+    "header", ["label,label2,label3", "label_1,label_2,label_3", "Tag 1,Tag 2,Tag 3"]
+)
+def test_tags_in_several_columns(read, header):
+    text = f"item,{header}\na,fox,owl,\nb,owl\nc,,fox,bat"
+    tags = ["a fox tag", "a owl tag", "b owl tag", "c fox tag", "c bat tag"]
+    assert said(read(text)) == tags
+    other = text.replace(header, "first,then,last")
+    assert said(read(other, columns={"label": ["first", "then", "last"]})) == tags
+    with pytest.raises(ValueError, match="from_tags"):
+        read(f"item,{header}\na,0,1,1\nb,1,0,0")
+
+
+def test_codes_in_a_list_keep_their_digits(read):
+    assert read('item,tags\na,"[4.1, 4.10]"\nb,[012.5]').label_names == ["012.5", "4.1", "4.10"]
+
+
+def test_a_label_that_no_tag_names_was_not_offered(read):
+    text = "item,label,answer\na,fox,tag\na,owl,no"
+    assert read(text, label_names=["bat", "fox", "owl"]).offered.tolist() == [1]
+    assert read("item,label\na,0\nb,2").unoffered.tolist() == [1]
+    assert not len(read(CLEAN).unoffered)
+
+
+@pytest.mark.parametrize("people", [["p1", "p2", "p1"], None])
+def test_an_export_that_repeats_an_earlier_one_adds_only_what_is_new(people):
+    later = pd.DataFrame({"item": list("abc"), "label": "fox", "answer": ["yes", "no", "yes"]})
+    later = later.assign(annotator=people)
+    once = said(pc.read_feedback(later))
+    assert len(once) == 3
+    assert said(pc.read_feedback([later[:2], later, later[::-1]])) == once
+    assert said(pc.read_feedback(later[:2]) + pc.read_feedback(later)) == once
+    assert len(pc.read_feedback(pd.concat([later, later])).item) == (3 if people else 6)
+
+
+def test_workbooks_parquet_and_open_files(tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype=str, keep_default_na=False)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
+    with (tmp_path / "a.xlsx").open("rb") as file:
+        files = [tmp_path / "a.parquet", tmp_path / "a.xlsx", file]
+        for source in [*files, io.StringIO(CLEAN), io.BytesIO(CLEAN.encode("utf-16"))]:
+            assert said(pc.read_feedback(source)) == SAID
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        frame.to_excel(book, sheet_name="May")
+        frame.to_excel(book, sheet_name="June")
+    with pytest.raises(ValueError, match=r"two\.xlsx.* 2 filled sheets"):
+        pc.read_feedback(tmp_path / "two.xlsx")
+
+
+def test_a_hugging_face_data_set_gives_its_classes_names():
+    import datasets
+
+    classes = datasets.ClassLabel(names=["none", "fox, red", "owl"])
+    single = datasets.Dataset.from_dict({"text": list("abc"), "label": [1, -1, 0]})
+    feedback = pc.read_feedback(single.cast_column("label", classes))
+    assert said(feedback) == ["a fox, red tag", "c none tag"] and feedback.skipped.tolist() == [1]
+    many = datasets.Dataset.from_dict({"text": list("abc"), "labels": [[2, 1], [], [2]]})
+    feedback = pc.read_feedback(many.cast_column("labels", datasets.Sequence(classes)))
+    assert said(feedback) == ["a owl tag", "a fox, red tag", "c owl tag"]
+    assert len(feedback) == 3 and not len(feedback.skipped)
+
+
+def test_memory_is_a_few_times_the_file(tmp_path):
+    rows = (
+        f"ticket-{i // 5:06},label {i % 37},{'no' if i % 3 else 'yes'},p{i % 4}"
+        for i in range(50_000)
+    )
+    (tmp_path / "a.csv").write_text("\n".join(["item,label,answer,annotator", *rows]))
+    tracemalloc.start()
+    assert len(pc.read_feedback(tmp_path / "a.csv").item) == 50_000
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 7 * (tmp_path / "a.csv").stat().st_size
 
 
 @pytest.mark.parametrize(
@@ -237,6 +324,7 @@ def test_the_advice_on_an_odd_answer_keeps_every_no(read):
 
 
 NAMES = ["tie", "same", "left", "yes", "NA", "a, b|c", 'it\'s "x"', "007", "=1+1", "beats", "[x]"]
+NAMES += ["'=x", "1.10", "'07", "x\r=1"]
 
 
 @settings(max_examples=40)
@@ -255,7 +343,7 @@ def test_to_frame_comes_back(tmp_path_factory, seed, names, has_names, has_ids):
         + pc.Feedback.from_comparisons(pairs, rng.random((5, 2)) < 0.3, people, names)
     )
     if has_ids:
-        feedback = feedback.with_items(["NA", "7", "007", "x y", "a.jpg"])
+        feedback = feedback.with_items(["NA", "7", "007", "x\r=1+1", "'=a"])
     path = tmp_path_factory.getbasetemp() / "saved.csv"
     feedback.to_frame().to_csv(path, index=bool(seed % 2))
     for source in (feedback.to_frame(), path):

@@ -190,12 +190,13 @@ def test_a_count_and_xml_that_agree(read, tmp_path):
     assert read(f"@relation 'r: -C -2'\n{FLAGS}").label_names == ["b", "c"]
 
 
-def test_a_count_in_doubt_is_pointed_out(read, tmp_path):
-    with pytest.warns(UserWarning, match="a Weka filter"):
+def test_a_count_in_doubt_is_refused(read, tmp_path):
+    with pytest.raises(ValueError, match="a Weka filter"):
         read(f"@relation 'r: -C 1-weka.filters.unsupervised.attribute.Remove-R1'\n{FLAGS}")
     (tmp_path / "weather.xml").write_text(XML)
-    with pytest.warns(UserWarning, match="weather.xml beside it does not name"):
-        assert read(f"@relation 'r: -C 1'\n{FLAGS}").label_names == ["a"]
+    with pytest.raises(ValueError, match=r"weather\.xml names it"):
+        read(f"@relation 'r: -C 1'\n{FLAGS}")
+    assert read(f"@relation 'r: -C 1'\n{FLAGS}", labels=1).label_names == ["a"]
 
 
 def test_a_declared_question_mark_is_still_missing(read):

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from pro_companion.datasets.comparisons import read_comparisons
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*'NA' looks like an outcome")
+pytestmark = pytest.mark.filterwarnings("error")
 
-CLEAN = "item,winner,loser\n007,sun,sky\n7,sky,NA\n007,sky,sun\n"
+CLEAN = "item,winner,loser\n007,sun,sky\n7,sky,Fog\n007,sky,sun\n"
 
 
 @pytest.fixture
@@ -26,19 +26,19 @@ def read(tmp_path):
         CLEAN,
         "\ufeff" + CLEAN.replace(",", ";"),
         "Judgements, March, first, round\n\n" + CLEAN.replace(",", " , ") + ",,\n",
-        "Loser,ITEM,Winner,note\nsky,007,sun,hard\nNA,7,sky\nsun,007,sky,\n",
+        "Loser,ITEM,Winner,note\nsky,007,sun,hard\nFog,7,sky\nsun,007,sky,\n",
         CLEAN.replace("\n7", "\nitem,winner,loser\n7"),
     ],
 )
 def test_ordinary_files_read_as_the_clean_one(read, text):
     table = read(text)
-    assert table.items == ["007", "7"] and table.label_names == ["NA", "sky", "sun"]
+    assert table.items == ["007", "7"] and table.label_names == ["Fog", "sky", "sun"]
     assert table.comparisons.tolist() == [[[2, 1], [1, 2]], [[1, 0], [-1, -1]]]
     assert table.ties.tolist() == [[False, False]] * 2
 
 
 def test_rows_follow_items_and_indices_follow_label_names(read):
-    table = read(CLEAN, items=[7, "unjudged", "007"], label_names=["sun", "sky", "snow", "NA"])
+    table = read(CLEAN, items=[7, "unjudged", "007"], label_names=["sun", "sky", "snow", "Fog"])
     assert table.items == ["7", "unjudged", "007"]
     assert table.comparisons.tolist() == [[[1, 3], [-1, -1]], [[-1, -1]] * 2, [[0, 1], [1, 0]]]
 
@@ -54,8 +54,8 @@ def test_other_column_names(read):
     assert table.comparisons.tolist() == [[[1, 0]]]
 
 
-def test_labels_that_differ_in_case_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="'Sky', 'sky'"):
+def test_labels_that_differ_in_case_are_refused(read):
+    with pytest.raises(ValueError, match="'Sky', 'sky'"):
         read(CLEAN + "8,Sky,sun")
 
 
@@ -71,7 +71,7 @@ def test_labels_that_differ_in_case_are_pointed_out(read):
         (CLEAN, {"items": []}, "items is empty"),
         (CLEAN, {"items": [7]}, "line 2: item '007' is not in items=.* dtype=str"),
         (CLEAN, {"items": ["7", "007", 7]}, "Repeated: '7'"),
-        (CLEAN, {"label_names": ["sky", "sun"]}, "line 3: 'NA' is not in label_names"),
+        (CLEAN, {"label_names": ["sky", "sun"]}, "line 3: 'Fog' is not in label_names"),
     ],
 )
 def test_a_fault_is_named(read, text, options, message):
@@ -81,7 +81,7 @@ def test_a_fault_is_named(read, text, options, message):
 
 def test_padding_cannot_exhaust_memory(read):
     rows = "busy,x,y\n" * 8000 + "".join(f"{i},x,y\n" for i in range(8000))
-    with pytest.raises(ValueError, match=r"the limit .* 8,000 comparisons of 'busy'"):
+    with pytest.raises(ValueError, match=r"64,008,000 slots.* the limit"):
         read("item,winner,loser\n" + rows)
 
 
@@ -113,7 +113,6 @@ def test_other_column_names_lead_to_the_option_that_reads_them(read):
         read("plot,better,worse\n007,sun,sky\n")
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("header", "outcomes"),
     [
@@ -139,14 +138,13 @@ def test_labels_may_be_called_as_sides_are(read):
     assert table.comparisons.tolist() == [[[0, 1], [3, 2]]] and not table.ties.any()
 
 
-def test_candidates_read_as_winner_and_loser_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="'a' is read as the winner of every row"):
+def test_candidates_read_as_winner_and_loser_are_refused(read):
+    with pytest.raises(ValueError, match="does 'a' win every row"):
         read("item,a,b,y\np,x,y,0\np,x,y,2", columns=("item", "a", "b"))
 
 
 def test_a_side_does_not_overturn_a_named_winner(read):
-    with pytest.warns(UserWarning, match="'choice' may change"):
-        table = read("item,winner,loser,choice\np,x,y,right\np,x,y,left")
+    table = read("item,winner,loser,choice\np,x,y,right\np,x,y,left")
     assert table.comparisons.tolist() == [[[0, 1], [0, 1]]]
 
 
@@ -159,17 +157,16 @@ def test_a_side_does_not_overturn_a_named_winner(read):
         "item,left,right,winner,loser\np,x,y,tie,tie\np,y,x,x,y",
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*may change")
 def test_ties_in_other_places(read, text):
     table = read(text)
     assert table.ties.tolist() == [[True, False]] and table.label_names == ["x", "y"]
 
 
 @pytest.mark.parametrize("word", ["tie", "N/A", "Neither", "draw", "none", "skip", "unknown"])
-def test_an_outcome_as_a_label_is_pointed_out_unless_it_is_listed(read, word):
+def test_an_outcome_as_a_label_is_refused_unless_it_is_listed(read, word):
     text = f"item,winner,loser\np,x,y\np,{word},y"
-    with pytest.warns(UserWarning, match=r"line 3: .* looks like an outcome"):
-        assert word in read(text).label_names
+    with pytest.raises(ValueError, match=r"line 3: .* looks like an outcome"):
+        read(text)
     assert read(text, label_names=["x", "y", word]).comparisons.tolist() == [[[0, 1], [2, 1]]]
 
 
@@ -187,15 +184,15 @@ def test_an_outcome_with_no_plain_reading_is_refused(read, text, message):
 
 
 @pytest.mark.parametrize("header", ["item,winner,loser", "plot,top,bottom"])
-@pytest.mark.parametrize("said", [("no", "yes"), ("0", "1"), ("hard", "easy")])
-def test_a_column_of_answers_does_not_overturn_the_winner(read, header, said):
+@pytest.mark.parametrize("said", [("no", "yes"), ("0", "1")])
+def test_a_column_that_denies_the_winner_is_refused(read, header, said):
     text = "{},answer\np,x,y,{}\np,x,y,{}".format(header, *said)
-    with pytest.warns(UserWarning, match="'answer'"):
-        table = read(text, columns=header.split(","))
+    with pytest.raises(ValueError, match="line 2, column 'answer' denies"):
+        read(text, columns=header.split(","))
+    table = read(text, columns=header.split(","), ignore=["answer"])
     assert table.comparisons.tolist() == [[[0, 1], [0, 1]]] and not table.ties.any()
 
 
-@pytest.mark.filterwarnings("error")
 def test_tags_beside_the_comparisons_are_not_read_and_numbers_stay_text(read):
     table = read("item,winner,loser,tags\n5,10,2,sky\n3,0,2,sun")
     assert table.items == ["5", "3"] and table.label_names == ["0", "10", "2"]

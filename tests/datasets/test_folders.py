@@ -63,7 +63,7 @@ def test_a_name_that_fits_two_photographs(read, tmp_path):
         ("file,tags\na.jpg,sky\nc.jpg,sun", "line 3: 'c.jpg' is not a photograph"),
         ("file,tags\nother/a.jpg,sky", "line 2: 'other/a.jpg' is not a photograph"),
         ("file,tags\na.jpg,sky,sun", "line 2: 3 cells.* quotes"),
-        ("a.jpg,sky\nb 2.PNG,sun", "line 1: put a header"),
+        ("a.jpg,sky\nb 2.PNG,sun", "put a header"),
         ("file,words\na,sky\nb 2,sun", "line 2, column 'words'.* labels="),
         ("file,tags\na,\nb 2,", "has no tags"),
     ],
@@ -96,14 +96,13 @@ def test_missing_photographs_are_reported_together(read):
 )
 def test_a_no_is_never_a_tag(read, name, yes, no):
     text = f"ImageID,LabelName,{name}\na,sky,{yes}\na,sun,{no}\nb 2,sky,{no}"
-    with pytest.warns(UserWarning, match=f"'{name}', 2 row.*read_feedback"):
-        assert read(text).Y.tolist() == [[1, 0], [0, 0]]
+    assert read(text).Y.tolist() == [[1, 0], [0, 0]]
     assert read(text, ignore=[name]).Y.tolist() == [[1, 1], [1, 0]]
 
 
 @pytest.mark.parametrize("text", ["seen\na,sky,yes\nb 2,sun,no", "score\na,sky,0.1\nb 2,sun,0.9"])
-def test_an_unread_column_that_may_matter_is_pointed_out(read, text):
-    with pytest.warns(UserWarning, match="may change what a row means"):
+def test_an_unread_column_that_may_matter_is_refused(read, text):
+    with pytest.raises(ValueError, match="say whether each label fits"):
         read("file,label," + text)
 
 
@@ -112,11 +111,10 @@ def test_a_named_column_of_tags(read, labels):
     assert read("file,In view\na,sky|sun\nb 2,", labels=labels).Y.tolist() == [[1, 1], [0, 0]]
 
 
-@pytest.mark.parametrize("cells", [("yes", "no", "maybe"), ("0.9", "0", "")])
-def test_a_no_among_other_answers(read, cells):
-    with pytest.warns(UserWarning, match="2 row.* left out"):
-        photos = read("file,label,answer\na,sky,{}\na,sun,{}\nb 2,sun,{}".format(*cells))
-    assert photos.Y.tolist() == [[1, 0], [0, 0]]
+@pytest.mark.parametrize("cell", ["maybe", "0.9"])
+def test_an_answer_that_is_neither_yes_nor_no_is_refused(read, cell):
+    with pytest.raises(ValueError, match=f"line 3, column 'answer': '{cell}' is not yes/no"):
+        read(f"file,label,answer\na,sky,no\nb 2,sun,{cell}")
 
 
 def test_labels_that_are_not_known(read):

@@ -108,11 +108,11 @@ def chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-def test_deep_colour_that_comes_out_black_is_pointed_out(tmp_path):
+def test_deep_colour_that_comes_out_black_is_refused(tmp_path):
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0))
     pixels = chunk(b"IDAT", zlib.compress(struct.pack(">B3H", 0, 1023, 500, 0)))
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b""))
-    with pytest.warns(UserWarning, match="a.png is nearly black"):
+    with pytest.raises(PhotoError, match=r"a\.png .* those are black"):
         decode(tmp_path / "a.png", 1)
 
 
@@ -137,33 +137,13 @@ def test_a_mistyped_exif_field_does_not_stop_the_turn(tmp_path):
     np.testing.assert_array_equal(decode(tmp_path / "a.jpg", 16), upside_down)
 
 
-@pytest.mark.parametrize(
-    "damaged",
-    [
-        chunk(b"eXIf", b"not EXIF data"),
-        chunk(b"tEXt", b"Title\0dawn")[:-1] + b"?",
-        chunk(b"pHYs", b"\0"),
-        chunk(b"iCCP", b"profile\0\0" + zlib.compress(bytes(2**21))),
-    ],
-    ids=["exif", "checksum", "short", "large"],
-)
-def test_damaged_metadata_does_not_stop_a_png(tmp_path, damaged):
+def test_metadata_that_pillow_cannot_pass_is_named(tmp_path):
     path = tmp_path / "a.png"
     Image.fromarray(NOISE).save(path)
     sound = path.read_bytes()
-    path.write_bytes(sound[:33] + damaged + sound[33:])
-    with pytest.warns(UserWarning, match="a.png: its .* is damaged"):
-        np.testing.assert_array_equal(decode(path, 16), NOISE)
-
-
-def test_damaged_metadata_does_not_stop_a_jpeg(tmp_path):
-    Image.fromarray(NOISE).save(tmp_path / "b.jpg")
-    sound = (tmp_path / "b.jpg").read_bytes()
-    cut_short = b"\xff\xe0\x00\x07JFIF\0"
-    (tmp_path / "a.jpg").write_bytes(sound[:2] + cut_short + sound[2:])
-    with pytest.warns(UserWarning, match="a.jpg: its metadata is damaged"):
-        pixels = decode(tmp_path / "a.jpg", 16)
-    np.testing.assert_array_equal(pixels, decode(tmp_path / "b.jpg", 16))
+    path.write_bytes(sound[:33] + chunk(b"pHYs", b"\0") + sound[33:])
+    with pytest.raises(PhotoError, match=r"a\.png is unreadable"):
+        decode(path, 16)
 
 
 def test_a_jpeg_may_be_larger_than_other_formats(tmp_path, monkeypatch):

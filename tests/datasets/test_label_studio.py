@@ -69,7 +69,8 @@ def test_two_labels_are_compared(read):
     results = [result("pairwise", side, "pw", to="pw") for side in ("left", "right", "none")]
     results += [result("choices", [choice]) for choice in ("sun", "Left", "About the same")]
     answers = ["sky beats sun", "sun beats sky", "sun beats sky", "sky beats sun", "sky same sun"]
-    assert read(task(data, *results)) == [f"a {answer} 3" for answer in answers]
+    tasks = [task(data, one, completed_by=None) for one in results]
+    assert read(*tasks) == [f"a {answer}" for answer in answers]
     data = {"item": "a", "this": "sky", "that": "sun"}
     chosen = task(data, result("pairwise", "left", "pw", to="pw"))
     assert read(chosen, columns={"left": "that", "right": "this"}) == ["a sun beats sky 3"]
@@ -113,7 +114,7 @@ def test_a_word_that_may_be_an_answer_is_no_label_in_silence(read):
         [("fox", "Evet"), ("owl", "Evet")],
         [("a", "Yes"), ("a", "Half")],
     ):
-        with pytest.warns(UserWarning, match="look like answers"):
+        with pytest.raises(ValueError, match="look like answers"):
             read(*choices(*pairs))
     assert read(*choices(("mood", "Positive"), ("mood", "Negative")))[0] == "t0 Positive tag 3"
 
@@ -134,7 +135,7 @@ def test_an_upload_is_found_under_the_name_that_it_had(read, start):
 def test_two_uploads_of_one_name_are_two_items(read):
     tasks = [task({"image": f"upload/7/{c * 8}-a.jpg"}, result("choices", [c])) for c in "ef"]
     assert len({row.split()[0] for row in read(*tasks)}) == 2
-    with pytest.warns(UserWarning, match="same file name"):
+    with pytest.raises(ValueError, match="one file name"):
         read(*tasks, items=["a.jpg", "b.jpg"])
 
 
@@ -156,8 +157,24 @@ def test_the_short_export_leads_to_the_full_one(read):
     record = {"id": 8, "text": "a", "annotator": 1, "annotation_id": 5, "lead_time": 2.5}
     with pytest.raises(ValueError, match=r"JSON-MIN.*export JSON"):
         read(record | {"topic": "fox"})
-    with pytest.warns(UserWarning, match="tasks' ids"):
-        read(record | {"label": "fox"})
+    with pytest.raises(ValueError, match="a task's id is not a row's number"):
+        read(record | {"label": "fox"}, items=10)
+    assert read(record | {"label": "fox"}, items=["9", "8"]) == ["8 fox tag 1"]
+
+
+def test_only_the_named_controls_are_read(read):
+    results = result("choices", ["late"], "topic"), result("choices", ["good"], "review")
+    tasks = [task({"text": text}, *results, result("rating", 4, "stars")) for text in "ab"]
+    assert read(*tasks, columns={"label": "topic"}) == ["a late tag 3", "b late tag 3"]
+    assert len(read(*tasks, columns={"label": ["topic", "review"]})) == 4
+    with pytest.raises(ValueError, match="has no control 'topics'"):
+        read(*tasks, columns={"label": "topics"})
+
+
+def test_storage_writes_each_annotation_by_itself(read):
+    note = {"result": [result("choices", ["late"])], "completed_by": {"id": 5}}
+    stored = note | {"id": 7, "task": {"id": 2, "data": {"text": "a"}}}
+    assert read(text=json.dumps(stored)) == ["a late tag 5"]
 
 
 def test_flat_records_are_a_table(read):

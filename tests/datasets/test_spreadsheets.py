@@ -110,6 +110,25 @@ def test_a_label_called_photo_is_not_an_id(read):
     assert data.label_names == ["photo", "text"] and data.X.shape == (3, 1)
 
 
+def test_blank_ids_are_no_feature(read):
+    data = read("item,size,sky\n,2,1\n,3,0\n,4,1", labels=-1)
+    assert data.feature_names == ["size"] and data.items == []
+
+
+def test_tags_in_several_columns(read):
+    assert read("size,tag,tag2\n2,sky,sun\n3,sun").Y.tolist() == [[1, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
+def test_workbooks_and_parquet(tmp_path, suffix):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"item": str}, keep_default_na=False)
+    path = tmp_path / f"table.{suffix}"
+    frame.to_parquet(path) if suffix == "parquet" else frame.to_excel(path, index=False)
+    data = load(path, labels=-2)
+    assert data.X.tolist() == [[0.5, -1200.25], [3, 2.5]]
+    assert data.Y.tolist() == [[1, 0], [0, 1]] and data.items == ["007", "NA"]
+
+
 def test_a_named_id_column(read):
     assert read("size,sample\n2,01\n3,02", item="Sample").items == ["01", "02"]
 
@@ -129,8 +148,10 @@ def test_tag_lists(read, cell):
 
 
 def test_tags_that_spaces_may_separate(read):
-    with pytest.warns(UserWarning, match="'sky sun' is read as one tag"):
-        read("size,words\n2,sky sun", labels="words")
+    assert read("size,words\n2,blue sky", labels="words").label_names == ["blue sky"]
+    for cells in ("a b", "a", "b"), ("a b", "a c", "b c", "a b c"):
+        with pytest.raises(ValueError, match=r"'a b'.* one whole tag"):
+            read("size,tags\n" + "".join(f"2,{cell}\n" for cell in cells))
     assert read("size,tags\n2,sky sun", tag_separator=" ").label_names == ["sky", "sun"]
 
 
@@ -140,7 +161,7 @@ def test_like_lines_the_columns_up(read):
     assert test.X.tolist() == [[8, 7]] and test.Y.tolist() == [[0, 1]]
     assert read("item,wind,heat,tags\na,1,2,snow", like=train).Y.tolist() == [[0, 1]]
     assert read("heat,wind\n7,8\n", like=train, labels=0).X.tolist() == [[8, 7]]
-    with pytest.raises(ValueError, match="line 2: 'rain' is not among the labels"):
+    with pytest.raises(ValueError, match="line 2: 'rain' is not in label_names"):
         read("item,wind,heat,tags\na,1,2,rain", like=train)
 
 
@@ -155,7 +176,6 @@ ID = st.text("07aé ,;\"'|\n", min_size=1, max_size=4).map(lambda text: f"<{text
 NUMBER = st.floats(allow_nan=False, allow_infinity=False)
 
 
-@pytest.mark.filterwarnings("ignore:.*has several rows")
 @given(
     rows=st.lists(st.tuples(ID, NUMBER, NUMBER, st.integers(0, 1)), min_size=1, max_size=5),
     delimiter=st.sampled_from(",;\t"),
@@ -181,7 +201,7 @@ def test_any_dialect(tmp_path_factory, rows, delimiter, decimal, title, order):
 @pytest.mark.filterwarnings("error")
 def test_ids_under_an_unusual_name_do_not_silently_become_a_feature(read, ids):
     text = "sample,heat\n" + "".join(f"{i},2.5\n" for i in ids)
-    with pytest.warns(UserWarning, match="'sample' looks like ids.*item="):
+    with pytest.raises(ValueError, match=r"'sample' looks like ids.*item="):
         read(text, labels=0)
     assert read(text, labels=0, item="sample").feature_names == ["heat"]
     assert read(text, labels=0, features=["sample", "heat"]).X.shape == (len(ids), 2)
@@ -208,17 +228,15 @@ def test_one_tag_a_row_gives_one_example_an_id(read):
 
 
 @pytest.mark.parametrize("rows", ["p,2,sky\np,3,sun", "p,2,sky\np,2,sky"])
-def test_other_repeated_ids_are_pointed_out(read, rows):
-    with pytest.warns(UserWarning, match="'p' has several rows"):
-        assert read("item,size,tag\n" + rows).items == ["p", "p"]
+def test_other_repeated_ids_stay_examples(read, rows):
+    assert read("item,size,tag\n" + rows).items == ["p", "p"]
 
 
 @pytest.mark.parametrize(
     ("name", "yes", "no"), [("answer", "yes", "no"), ("Confidence", 1, 0), ("is_absent", 0, 1)]
 )
 def test_a_no_is_neither_a_tag_nor_a_feature(read, name, yes, no):
-    with pytest.warns(UserWarning, match=f"'{name}', 1 row.*read_feedback"):
-        data = read(f"item,size,label,{name}\np,2,sky,{yes}\np,2,sun,{no}\nq,3,sun,{yes}")
+    data = read(f"item,size,label,{name}\np,2,sky,{yes}\np,2,sun,{no}\nq,3,sun,{yes}")
     assert data.Y.tolist() == [[1, 0], [0, 1]] and data.feature_names == ["size"]
 
 
@@ -226,8 +244,8 @@ def test_a_no_is_neither_a_tag_nor_a_feature(read, name, yes, no):
 def test_a_feature_may_have_the_name_of_an_answer(read):
     data = read("item,value,confidence,tags\np,0,0.5,sky|sun\nq,1,0,sun")
     assert data.X.tolist() == [[0, 0.5], [1, 0]] and data.Y.tolist() == [[1, 1], [0, 1]]
-    with pytest.warns(UserWarning, match="'verified' may say whether each row's tag holds"):
-        assert read("item,verified,tag\np,0,sky\nq,1,sun").feature_names == ["verified"]
+    with pytest.raises(ValueError, match="does 'verified' say whether each label fits"):
+        read("item,verified,tag\np,0,sky\nq,1,sun")
     assert read("item,answer,tags\np,0,sky", features=["answer"]).Y.tolist() == [[1]]
 
 

@@ -110,19 +110,19 @@ def test_a_collection_with_no_plain_reading_is_refused(read, cells, message):
 
 
 @pytest.mark.parametrize("mark", ["#", "/", "+", " & "])
-def test_tags_joined_by_another_mark_are_pointed_out(read, mark):
+def test_tags_joined_by_another_mark_are_refused(read, mark):
     cells = f"sky{mark}sun", "sky", "sun"
-    with pytest.warns(UserWarning, match="is read as one tag"):
+    with pytest.raises(ValueError, match="one whole tag"):
         read(*cells)
     assert read(*cells, tag_separator=mark.strip())[0] == {"sky", "sun"}
 
 
-def test_a_missing_collection_is_empty_and_a_doubtful_one_is_pointed_out(read):
+def test_a_missing_collection_is_empty_and_a_doubtful_one_is_refused(read):
     assert read("['sky']", "nan") == [{"sky"}, set()]
-    with pytest.warns(UserWarning, match="'sky sun' is read as one tag"):
-        read("[sky sun]", "[sky]")
+    with pytest.raises(ValueError, match="'sky sun' one whole tag"):
+        read("[sky sun]", "[sky]", "[sun]")
 
 
-def test_yes_and_no_as_tags_are_pointed_out(read):
-    with pytest.warns(UserWarning, match="'no', 'yes' are read as the names of tags"):
+def test_yes_and_no_as_tags_are_refused(read):
+    with pytest.raises(ValueError, match="'no', 'yes' look like answers"):
         read("yes", "no")

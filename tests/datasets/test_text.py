@@ -78,8 +78,8 @@ def test_an_interrupted_download(tmp_path, pack):
     [
         (b" \n", "is empty"),
         (b"item,a\n1,\x002\n", "line 2: a NUL"),
-        ("é\n".encode() + "é\n".encode("cp1252"), "line 2: not valid UTF-8"),
-        (zipped(b"x", ["xl/workbook.xml", "xl/styles.xml"]), "Save a workbook as CSV"),
+        (b"a\n\x81\n", "line 2: not valid UTF-8"),
+        (zipped(b"x", ["a.csv", "b.csv"]), "holds 2 files"),
     ],
 )
 def test_what_is_not_text_is_named(tmp_path, data, message):
@@ -88,7 +88,7 @@ def test_what_is_not_text_is_named(tmp_path, data, message):
 
 
 def test_a_decompression_bomb_is_refused_without_unpacking_it(tmp_path):
-    with pytest.raises(ValueError, match="unpacks to more than"):
+    with pytest.raises(ValueError, match="bytes or more, but the limit"):
         read(tmp_path, bz2.compress(b"0" * 2**24) * 1024)  # 16 GiB of text
 
 

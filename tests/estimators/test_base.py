@@ -1,10 +1,13 @@
 import pickle
 
+import datasets
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 import torch
+from PIL import Image
+from scipy.special import ndtr
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -20,7 +23,7 @@ def scores(model, X, weak, new):
     return clone(model).fit(X, weak).decision_function(new)
 
 
-@pytest.mark.parametrize("ranker", [pc.PRORanker, pc.PURanker])
+@pytest.mark.parametrize("ranker", [pc.LabelRanker, pc.PRORanker, pc.PURanker])
 @pytest.mark.parametrize(
     "check",
     [
@@ -44,6 +47,8 @@ def test_scikit_learns_checks_that_need_no_ordinary_target(ranker, check):
     [
         pd.DataFrame,
         np.ndarray.tolist,
+        lambda X: pd.Series(list(X)),
+        lambda X: datasets.Dataset.from_dict({"vector": X}),
         np.asfortranarray,
         scipy.sparse.coo_matrix,
         lambda X: torch.tensor(X, requires_grad=True),
@@ -94,7 +99,7 @@ def test_predictions_follow_the_scores(case, world):
     model, weak = case
     model.set_params(label_names=list("abcde")).fit(world.X, weak)
     p = model.predict_proba(world.new)
-    assert (model.predict(world.new) == (p > 0.5)).all()
+    assert (model.predict(world.new, aim="hamming") == (p > 0.5)).all()
     assert (model.set_params(top_k=2).predict(world.new).sum(1) == 2).all()
     f = model.decision_function(world.new[:1])[0]
     by_score = sorted("abcde", key=lambda name: -f["abcde".index(name)])
@@ -111,8 +116,8 @@ def test_predictions_follow_the_scores(case, world):
         ({"top_k": 0}, "top_k must be"),
         ({"max_iter": 1.5}, "max_iter must be"),
         ({"device": "tpu9"}, "device must be"),
-        ({"label_names": list("abc")}, "names of the 5 labels"),
-        ({"label_names": list("abcda")}, "Two labels are named 'a'"),
+        ({"label_names": list("abc")}, "5 labels, but 3"),
+        ({"label_names": list("abcda")}, "Repeated: 'a'"),
     ],
 )
 def test_bad_settings_are_named(case, world, settings, message):
@@ -129,7 +134,7 @@ def test_bad_features_are_refused_and_an_earlier_fit_survives(case, world):
     before = model.fit(frame, weak).decision_function(frame)
     for X, message in [
         (np.where(world.X > 2, np.nan, world.X), "NaN"),
-        (world.X[:10, :2], "X has 10 rows but the labels have 600"),
+        (world.X[:10, :2], "X has 10 rows but the feedback has 600"),
         (scipy.sparse.csr_array((600, 10**9)), "the limit is"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -161,8 +166,40 @@ def test_common_slips_are_told_their_remedy(tmp_path):
     for features, answers, remedy in [
         (X, table, r"table\.comparisons"),
         (Dataset(X, X, table.label_names), table.comparisons, r"data\.X"),
+        ([Image.new("L", (2, 2))] * 2, table.comparisons, "paths of photographs"),
         (holed, table.comparisons, r"X\[1, 0\] is NaN.*SimpleImputer"),
         (scipy.sparse.csr_array(holed), table.comparisons, r"X\[1, 0\] is NaN"),
     ]:
         with pytest.raises(ValueError, match=remedy):
             pc.PRORanker().fit(features, answers)
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_coefficients_are_in_the_units_of_the_input(case, world, form):
+    model, weak = case
+    X = form(np.c_[world.X * [1e-3, 1, 50, -3] + [0, 7, 0, 2], np.zeros((600, 20))])
+    z = X @ model.fit(X, weak).coef_.T + model.intercept_
+    assert model.link_ == "probit"
+    np.testing.assert_allclose(ndtr(z), model.predict_proba(X), atol=1e-4)
+    model.set_params(method="sigmoid" if weak.ndim == 3 else "method-3", max_iter=3).fit(X, weak)
+    np.testing.assert_allclose(
+        X @ model.coef_.T + model.intercept_, model.decision_function(X), atol=1e-4
+    )
+    assert not hasattr(model.set_params(kernel="gaussian").fit(X, weak), "coef_")
+
+
+def test_a_face_has_the_rankers_methods(case, world):
+    model, weak = case
+    make = pc.Feedback.from_comparisons if weak.ndim == 3 else pc.Feedback.from_tags
+    one = pc.LabelRanker(kernel="linear", l2=1.0, random_state=0).fit(world.X, make(weak))
+    model.fit(world.X, weak)
+    assert (model.posterior(world.X, weak) == one.posterior(world.X, make(weak))).all()
+    assert model.suggest_tags(world.X, weak).equals(one.suggest_tags(world.X, make(weak)))
+    assert model.report(world.new).equals(one.report(world.new))
+
+
+def test_classes_are_the_labels_and_a_refit_forgets_the_prior(world):
+    model = pc.PRORanker(kernel="linear", l2=1).fit(world.X, world.pairs[:, :2])
+    assert model.classes_.tolist() == [0, 1, 2, 3, 4] and len(model.prior_) == 5
+    model.set_params(method="u-pro", max_iter=1).fit(world.X, world.pairs)
+    assert not hasattr(model, "prior_")

@@ -38,8 +38,9 @@ def test_each_aim_is_met_on_new_items(model, world):
     def measured(score, average="micro", **rule):
         return score(world.truth, model.predict(world.new, **rule), average=average)
 
-    assert measured(f1_score, aim="micro-f1") > measured(f1_score)
-    assert measured(f1_score, "macro", aim="macro-f1") > measured(f1_score, "macro")
+    assert measured(f1_score) == measured(f1_score, aim="micro-f1")
+    assert measured(f1_score) > measured(f1_score, aim="hamming")
+    assert measured(f1_score, "macro", aim="macro-f1") > measured(f1_score, "macro", aim="hamming")
     for wanted in 0.7, 0.9:
         assert measured(recall_score, recall=wanted) == pytest.approx(wanted, abs=0.03)
         assert measured(precision_score, precision=wanted) == pytest.approx(wanted, abs=0.03)
@@ -91,5 +92,5 @@ def test_a_model_without_thresholds_says_why(world, rule, request):
     with pytest.raises(ValueError, match="method='auto'"):
         named.predict(world.X, **rule)
     old = pc.load_model(request.path.parent / "version-1" / "pu-linear.npz")
-    with pytest.raises(ValueError, match="earlier release"):
+    with pytest.raises(ValueError, match="saved without thresholds"):
         old.predict(pd.DataFrame(0, [0], old.feature_names_in_), **rule)

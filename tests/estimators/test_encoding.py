@@ -10,11 +10,13 @@ import sys
 import zipfile
 from pathlib import Path
 
+import datasets
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 import safetensors.numpy
+import scipy.special
 import torch
 from PIL import Image
 from sklearn.base import clone
@@ -157,8 +159,21 @@ def test_texts_may_be_in_an_arrow_array():
     model = pc.LabelRanker(encoder="words", **QUICK).fit(pa.array(TEXTS), ANSWERS)
     for X in (pa.chunked_array([TEXTS[:9], TEXTS[9:]]), pa.table({"text": TEXTS})):
         np.testing.assert_array_equal(model.decision_function(X), model.decision_function(TEXTS))
-    with pytest.raises(ValueError, match=r"X\[1\] is None"):
-        model.predict(pa.array(["red", None]))
+    X = datasets.Dataset.from_dict({"text": TEXTS})
+    np.testing.assert_array_equal(model.decision_function(X), model.decision_function(TEXTS))
+
+
+def test_a_blank_text_gets_the_labels_frequencies(reader):
+    model = pc.LabelRanker(encoder=[reader, "words"], **QUICK).fit(TEXTS, ANSWERS)
+    p = model.predict_proba(pd.Series([" ", "red", None]))
+    np.testing.assert_allclose(p[::2], [Y.mean(0)] * 2, atol=0.05)
+    np.testing.assert_allclose(p[1:2], model.predict_proba(["red"]), atol=1e-5)
+
+
+def test_the_coefficients_include_the_names_scores(reader):
+    model = pc.LabelRanker(encoder=reader, **QUICK).fit(TEXTS, ANSWERS)
+    z = model._encoding.features(TEXTS, torch.device("cpu")) @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(scipy.special.ndtr(z), model.predict_proba(TEXTS), atol=1e-3)
 
 
 def test_a_prompt_is_read_before_each_text_and_is_saved(reader, tmp_path):
@@ -172,13 +187,14 @@ def test_a_prompt_is_read_before_each_text_and_is_saved(reader, tmp_path):
         assert loaded.encoder.prompt == "sky "
 
 
-def test_texts_that_are_cut_are_counted_in_one_warning(reader):
-    texts = ["a " * 30, "a " * 31, "leaf " * 100, "x" * 200]  # 32 tokens fit, and two are marks.
-    model = pc.LabelRanker(encoder=reader, label_names=LABELS, **QUICK)
-    for call in (model.fit, model.predict):
-        with pytest.warns(UserWarning, match="2 of 4 texts are longer than the 32 tokens") as said:
-            call(texts)
-        assert len(said) == 1
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_all_of_a_long_text_counts(reader, tmp_path):
+    model = pc.LabelRanker(encoder=reader, **QUICK).fit(TEXTS, ANSWERS)
+    texts = ["a thing " * 20 + f"{label} " * 40 for label in LABELS]  # 32 tokens fit.
+    assert reloaded(model, tmp_path).rank_labels(texts, 1) == [[label] for label in LABELS]
+    assert np.isfinite(model.decision_function(["red," * 200, "red" + " " * 200 + "x"])).all()
+    model._encoding.reads_all = False  # As in format 3.
+    assert np.ptp(reloaded(model, tmp_path).decision_function(texts), axis=0).max() < 1e-4
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -205,7 +221,7 @@ def test_descriptions_take_the_place_of_names(reader, tmp_path):
     loaded = reloaded(model, tmp_path)
     assert loaded.rank_labels(["green", "blue"], 1) == [["second"], ["third"]]
     assert loaded.descriptions == descriptions
-    with pytest.raises(ValueError, match="'gren', which is no label"):
+    with pytest.raises(ValueError, match="descriptions: 'gren' is not among"):
         model.set_params(descriptions={"gren": "leaf"}).fit(TEXTS, ANSWERS)
 
 
@@ -235,7 +251,7 @@ def test_the_users_base_scores_take_the_place_of_the_names(reader, tmp_path):
     assert pc.metrics.ranking_loss(~Y, loaded.decision_function(TEXTS, base_scores=~Y * 1.0)) == 0
     with pytest.raises(ValueError, match="fitted with base_scores"):
         loaded.predict(TEXTS)
-    with pytest.raises(ValueError, match="takes no base_scores"):
+    with pytest.raises(ValueError, match="fitted without base_scores"):
         model.fit(TEXTS).predict(TEXTS, base_scores=Y)
 
 
@@ -249,7 +265,7 @@ def test_ids_go_round_the_loop(reader):
     feedback = pc.read_feedback(asked.assign(answer=said))
     model.fit(texts[::-1], feedback)
     assert pc.metrics.ranking_loss(Y, model.decision_function(texts)) < 0.05
-    assert asked.merge(model.next_questions(texts, feedback, n=1000)).empty
+    assert asked.merge(model.next_questions(texts, feedback, n=1000), on=["text", "label"]).empty
 
 
 @pytest.mark.parametrize("kind", ["siglip", "clip", "dinov2", "vit", "timm"])
@@ -343,7 +359,7 @@ def test_a_damaged_cache_is_made_again(siglip, paths, cache):
         (["red", " \n", "blue"], r"X\[1\] is an empty text"),
         (pd.Series(["red", "green", None]), r"X\[2\] is (None|nan), but this encoder reads texts"),
         ("red", "even if there is only one"),
-        (iter(["red"]), "Make it a list"),
+        (iter(["red"]), "must be a list"),
         ([], "X is empty"),
         (np.zeros((3, 32)), "leave encoder out"),
     ],

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -64,3 +65,20 @@ def test_a_network_learns_the_probabilities(world, feedback):
         optimiser.step()
     p = network(torch.tensor(world.new).float()).sigmoid().detach().numpy()
     assert np.abs(p - world.P).mean() < 0.07
+
+
+def test_items_that_have_names_need_their_order():
+    table = pd.DataFrame({"item": list("ba"), "label": list("xy"), "answer": ["yes", "no"]})
+    with pytest.raises(ValueError, match="items="):
+        pc.FeedbackLoss(pc.read_feedback(table))
+    scores = torch.zeros(3, 2, requires_grad=True)
+    pc.FeedbackLoss(pc.read_feedback(table), items=list("abc"))(scores).backward()
+    assert scores.grad.sign().tolist() == [[0, 1], [-1, 0], [0, 0]]
+
+
+def test_a_stated_propensity_gives_the_likelihood_of_positive_and_unlabeled_data(world):
+    scores = torch.randn(600, 5, generator=torch.manual_seed(0))
+    chance = 0.6 * scores.sigmoid()
+    expected = -torch.where(torch.tensor(world.tags) == 1, chance, 1 - chance).log().sum(1).mean()
+    found = pc.FeedbackLoss(pc.Feedback.from_tags(world.tags), propensity=0.6)(scores)
+    assert found.item() == pytest.approx(expected.item(), 0.01)

@@ -47,7 +47,7 @@ def test_ragged_lists_equal_padding_and_a_label_may_never_be_compared(world):
     ("pairs", "settings", "message"),
     [
         ([[(0, 0)]], {}, "compared with itself"),
-        ([[(0, 3)]], {"n_labels": 3}, "the last is 2"),
+        ([[(0, 3)]], {"n_labels": 3}, "n_labels must be .* from 4"),
         ([[(0, np.nan)]], {}, "not NaN"),
         ([[]], {}, "only padding"),
         ([[(0, 10**9)]], {}, "labels, but the limit"),

@@ -49,7 +49,7 @@ def test_names_align_the_prior_and_held_out_columns(world):
     model = fit(world, frame, prior=prior[::-1], l2=1)
     assert model.label_names_ == list("abcde") and (model.prior_ == prior).all()
     assert model.score(world.X, frame[list("edcba")]) == model.score(world.X, world.tags)
-    with pytest.raises(ValueError, match="prior has no value for 'e'"):
+    with pytest.raises(ValueError, match=r"'e' is not among.* in prior"):
         fit(world, frame, prior=prior.rename({"e": "f"}))
 
 

@@ -81,9 +81,67 @@ def test_suggestions_are_the_likeliest_open_cells(model, world, mixed):
     assert np.mean([world.Y[i, NAMES.index(name)] for i, name in cells(table)]) > 0.9
 
 
+def test_suggestions_can_search_for_one_label(model, world, mixed):
+    everything = model.suggest_tags(world.X, mixed, n=3000).query("label == 'd'")[:20]
+    found = model.suggest_tags(world.X, mixed, n=20, labels=["d"])
+    assert found.equals(everything.reset_index(drop=True))
+
+
+def test_copies_of_a_text_are_asked_about_once_with_the_description():
+    texts = ["my card", "a loan", "my card", "my card ", "a loan"]
+    model = ranker(encoder="words", label_names=["card", "loan"], descriptions={"loan": "=debt"})
+    table = model.fit(texts).next_questions(texts)
+    assert cells(table) == {(0, "card"), (0, "loan"), (1, "card"), (1, "loan")}
+    assert table["description"].fillna("").tolist() == ["", "", "=debt", "=debt"]
+    said = pd.DataFrame({"item": [3, 4], "label": ["card", "loan"], "answer": ["yes", "no"]})
+    assert cells(model.next_questions(texts, pc.read_feedback(said))) == {(0, "loan"), (1, "card")}
+
+
+def test_yeses_that_nobody_asked_for_stay_tags_beside_a_sheets_noes(model, world):
+    found = pd.DataFrame(np.argwhere(world.tags[:, :4]), columns=["item", "label"])
+    found["label"] = found["label"].map(NAMES.__getitem__)
+    asked = model.next_questions(world.X, n=50)
+    asked["answer"] = world.Y[asked["item"], asked["label"].map(NAMES.index)]
+    yeses, tags = (
+        ranker().fit(world.X, pc.read_feedback([found.assign(answer=word), asked]))
+        for word in ("yes", "tag")
+    )
+    np.testing.assert_allclose(yeses.predict_proba(world.new), tags.predict_proba(world.new))
+    checks = found.assign(answer=["no"] + ["yes"] * (len(found) - 1))
+    assert np.isnan(ranker().fit(world.X, pc.read_feedback([checks, asked])).propensity_).all()
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, tags: ranker(label_names=NAMES).fit(X, pc.Feedback.from_tags(tags)),
+        lambda X, tags: pc.PURanker(label_names=NAMES).fit(X, tags),
+        lambda X, tags: ranker().fit(
+            X, pc.Feedback.from_tags(tags), pd.DataFrame(0, tags.index, NAMES)
+        ),
+        lambda X, tags: ranker().fit(
+            X,
+            pc.read_feedback(pc.Feedback.from_tags(tags).to_frame()),
+            pd.DataFrame(0, tags.index, NAMES),
+        ),
+        lambda X, tags: ranker(
+            encoder="words", descriptions=dict(zip(NAMES, NAMES, strict=True))
+        ).fit(list(map(str, X)), pc.Feedback.from_tags(tags)),
+    ],
+)
+def test_the_fit_is_told_of_a_label_that_nobody_could_tag(world, fit, monkeypatch):
+    def stop(problem, feedback, *_):
+        raise InterruptedError(feedback.unoffered.tolist())
+
+    monkeypatch.setattr("pro_companion.fitting.default.fit", stop)
+    with pytest.raises(InterruptedError, match=r"^\[0\]$"):
+        fit(world.X, pd.DataFrame(world.tags[:, 1:], columns=NAMES[1:]))
+
+
 def test_questions_are_new_and_come_back_filled_in(model, world, mixed, tmp_path):
     table = model.next_questions(world.X, mixed, n=40)
-    assert list(table) == ["item", "label", "key"] and len(cells(table) - settled(mixed)) == 40
+    assert list(table) == ["item", "label", "answer", "key"] and table["answer"].isna().all()
+    assert table["label"].is_monotonic_increasing and len(cells(table) - settled(mixed)) == 40
     table.assign(answer=["yes", "no", "", "no"] * 10).to_csv(tmp_path / "a.csv", index=False)
     more = mixed + pc.read_feedback(tmp_path / "a.csv")
     assert len(settled(more)) == len(settled(mixed)) + 30
@@ -148,11 +206,11 @@ def test_items_are_matched_by_id_and_strangers_are_named(world):
     answers = pd.DataFrame(checks(world.Y, 0.3), ids, NAMES)
     model = ranker(l2=1).fit(X, pc.Feedback.from_answers(answers[::-1]))
     assert loss(model, world) < 0.12
-    with pytest.raises(ValueError, match=r"unknown item.*'p0'"):
+    with pytest.raises(ValueError, match=r"not found: 'p0'"):
         model.fit(X[1:], pc.Feedback.from_answers(answers))
-    with pytest.raises(ValueError, match=r"X has 599 rows.*600, from 'p0' to 'p599'"):
-        model.fit(world.X[1:], pc.Feedback.from_answers(answers))
-    with pytest.raises(ValueError, match=r"unknown label.*'z'"):
+    with pytest.raises(ValueError, match=r"not found: 'p0'.* have no ids"):
+        model.fit(world.X, pc.Feedback.from_answers(answers))
+    with pytest.raises(ValueError, match=r"labels: 'z' is not among"):
         model.posterior(X, pc.Feedback.from_answers(answers.rename(columns={"a": "z"})))
 
 
@@ -178,7 +236,7 @@ def test_aiming_at_f1_leaves_fewer_rows_empty_and_scores_higher(model, world):
         size = predicted.sum(1) + world.truth.sum(1)
         return np.where(size, 2 * (predicted * world.truth).sum(1) / size.clip(1), 1).mean()
 
-    plain, aimed = model.predict(world.new), model.predict(world.new, aim="f1")
+    plain, aimed = model.predict(world.new, aim="hamming"), model.predict(world.new, aim="f1")
     assert aimed.any(1).mean() > plain.any(1).mean() and f1(aimed) > f1(plain)
 
 
@@ -187,6 +245,15 @@ def test_aiming_at_f1_leaves_fewer_rows_empty_and_scores_higher(model, world):
     [
         ({}, np.eye(2), "must be a Feedback"),
         ({}, None, "no answer"),
+        ({"propensity": 2}, pc.Feedback.from_tags(np.eye(2)), "propensity must lie in"),
+        ({"propensity": [1, 0]}, pc.Feedback.from_tags(np.eye(2)), "propensity is 0 for '1'"),
+        ({"propensity": {"0": 1}}, pc.Feedback.from_tags(np.eye(2)), "a value in propensity"),
+        ({"propensity": 1, "prior": 0.5}, pc.Feedback.from_tags(np.eye(2)), "not both"),
+        (
+            {"propensity": 1, "method": "baseline"},
+            pc.Feedback.from_tags(np.eye(2)),
+            "takes propensity",
+        ),
         ({"method": "u-pro"}, pc.Feedback.from_tags(np.eye(2)), "comparisons alone"),
         ({"label_names": "ab"}, pc.Feedback.from_tags(np.eye(2)), "must list"),
     ],

@@ -46,7 +46,7 @@ def relevant(model, world, sheet, drawn):
 def test_the_expected_measures_follow_the_formula_and_the_truth(model, world, rule):
     report = model.report(world.new, **rule)
     p = model.predict_proba(world.new)
-    given = model.predict(world.new, **rule or {"aim": "micro-f1"})
+    given = model.predict(world.new, **rule)
     assert list(report.index) == [*LABELS, "all"]
     f1 = 2 * (p * given).sum(0) / (given.sum(0) + p.sum(0))
     np.testing.assert_allclose(report["f1"][:-1], f1, rtol=1e-4)
@@ -54,19 +54,19 @@ def test_the_expected_measures_follow_the_formula_and_the_truth(model, world, ru
     np.testing.assert_allclose(report[MEASURES].loc["all"], truth, atol=0.04)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_answers_are_counted_and_a_label_with_no_yes_is_flagged(world):
     answers = np.where(np.arange(5) == 4, 0, world.Y[:40])
-    feedback = pc.Feedback.from_answers(answers, label_names=["all", *"bcde"])
+    feedback = pc.Feedback.from_answers(answers, label_names=["all", "=1+1", *"cde"])
     report = pc.LabelRanker().fit(world.X[:40], feedback).report(world.new)
     assert report.index[[0, -1]].tolist() == ["all", "(all)"]
     assert report["answers"].tolist() == [40] * 5 + [200]
     assert report["yeses"].tolist() == [*answers.sum(0), answers.sum()]
     assert report.index[report["no_yes"]].tolist() == ["e"]
+    assert "\n'=1+1," in report.to_csv()
 
 
 def test_an_audit_corrects_the_counts_and_brackets_the_truth(model, world, sheet):
-    assert len(sheet) == 300 and list(sheet.columns[:3]) == ["item", "label", "chance"]
+    assert len(sheet) == 300 and list(sheet.columns[:3]) == ["item", "label", "answer"]
     overall = model.report(world.new, audit=sheet).loc["all"]
     assert overall["relevant"] == relevant(model, world, sheet, 300) and overall["audited"] == 300
     given = model.predict(world.new, aim="micro-f1")
@@ -86,8 +86,7 @@ def test_a_full_audit_gives_the_truth(model, world):
 @pytest.mark.parametrize("deleted", [False, True])
 def test_a_part_filled_sheet_counts_as_a_smaller_audit(model, world, sheet, deleted):
     part = sheet[:120] if deleted else sheet.assign(answer=sheet["answer"][:120])
-    with pytest.warns(UserWarning, match="120 of the audit's 300 questions"):
-        report = model.report(world.new, audit=part)
+    report = model.report(world.new, audit=part)
     assert report["relevant"]["all"] == relevant(model, world, sheet[:120], 300)
 
 
@@ -114,8 +113,7 @@ def test_a_sheet_finds_its_items_in_another_order(model, world, sheet):
 
 def test_another_models_sheet_is_used_with_its_own_chances(world, sheet):
     other = fitted(world, 50)
-    with pytest.warns(UserWarning, match="drawn for another model"):
-        report = other.report(world.new, audit=sheet)
+    report = other.report(world.new, audit=sheet)
     assert report["relevant"]["all"] == relevant(other, world, sheet, 300)
     with pytest.raises(ValueError, match="keep all its rows"):
         other.report(world.new, audit=sheet[:100])
@@ -132,13 +130,19 @@ def test_a_sheet_for_other_items_is_refused(model, world, sheet):
     ("spoil", "message"),
     [
         (lambda sheet: sheet.drop(columns="chance"), "those of next_questions"),
-        (lambda sheet: sheet.drop(columns="answer"), "no column 'answer'"),
+        (lambda sheet: sheet.drop(columns="answer"), "fill in a column 'answer'"),
         (lambda sheet: sheet.assign(answer=""), "fill in"),
         (lambda sheet: sheet.assign(answer="perhaps so"), "row 0.*is not yes"),
         (lambda sheet: sheet.assign(chance=0.0), "row 0, column 'chance'"),
         (lambda sheet: sheet.assign(chance="3%"), "row 0, column 'chance'"),
         (lambda sheet: sheet.assign(label="z"), "'z' is not in"),
         (lambda sheet: pd.concat([sheet, sheet[:1]]), "twice"),
+        (
+            lambda sheet: sheet.assign(
+                answer=sheet["answer"].mask(sheet["label"] > "b")
+            ).sort_values("label"),
+            "sorted by label",
+        ),
     ],
 )
 def test_a_spoilt_sheet_is_refused(model, world, sheet, spoil, message):
@@ -163,5 +167,6 @@ def test_a_model_saved_without_thresholds_reports_for_another_aim(world, tmp_pat
     old.save(tmp_path / "old.npz")
     loaded = pc.load_model(tmp_path / "old.npz")
     pd.testing.assert_frame_equal(loaded.report(world.new, aim="f1")[MEASURES], expected)
+    assert loaded.report(world.new).equals(loaded.report(world.new, aim="hamming"))
     with pytest.raises(ValueError, match="aim='f1'"):
-        loaded.report(world.new)
+        loaded.report(world.new, aim="micro-f1")

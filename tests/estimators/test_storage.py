@@ -53,7 +53,7 @@ def test_other_files_are_refused(saved, tmp_path):
     for changes, message in [
         ({"header": np.frombuffer(header, np.uint8)}, "format 99.*Upgrade"),
         ({"bias": np.array([{}], object)}, "damaged"),
-        ({"bias": np.zeros(3)}, "do not fit"),
+        ({"bias": np.zeros(3)}, "damaged"),
         ({"bias": np.full(5, np.nan)}, "finite"),
         ({"write": np.savez_compressed}, "compressed"),
     ]:

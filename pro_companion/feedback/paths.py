@@ -3,33 +3,22 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from .._support.caller import warn
-from .names import fold
+from .._support.names import fold
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif", ".tiff")
 # Label Studio serves a file from upload/<project>/<8 hex digits>-<name>, perhaps behind a host or
 # as a query's value; or from local-files/?d=<path>.
-_UPLOAD = re.compile(r"(?:\S*[/=])?upload/(?:\d+/)?[0-9a-f]{8}-([^/?]+)(?:\?.*)?")
+UPLOAD = re.compile(r"(?:\S*[/=])?upload/(?:\d+/)?[0-9a-f]{8}-([^/?]+)(?:\?.*)?")
 _SERVED = re.compile(r"(?:\S*/)?(?:data/upload/\d+/|local-files/?\?d=)(.+)")
-
-
-def warn_of_merged_uploads(rows: Mapping[str, int]) -> None:
-    """Warn if several uploads, which may be different files of one name, were given one row."""
-    uploads = [row for address, row in rows.items() if _UPLOAD.fullmatch(address)]
-    if len(set(uploads)) < len(uploads):
-        warn(
-            "Several uploads to Label Studio have the same file name, and are read as one item. "
-            "If they are different files, give read_feedback their addresses as items=."
-        )
 
 
 def served_name(address: str) -> str:
     """The name of a file that Label Studio serves. Other text is left as it is."""
-    served = _UPLOAD.fullmatch(address) or _SERVED.fullmatch(address)
+    served = UPLOAD.fullmatch(address) or _SERVED.fullmatch(address)
     return unquote(served[1]) if served else address
 
 
@@ -48,15 +37,16 @@ class PathFinder:
             # In an upload's name a space becomes _, and other punctuation is dropped.
             self._uploaded[re.sub(r"[^-\w.]", "", fold(path.name.replace(" ", "_")))].append(place)
             for ending in _endings(below):
-                for spelling in _with_and_without_suffix(ending):
+                for spelling in {ending, os.path.splitext(ending)[0]}:
                     self._endings[spelling].append(place)
-            for spelling in _with_and_without_suffix(fold(f"{root_name}/{below}")):
+            whole = fold(f"{root_name}/{below}")
+            for spelling in {whole, os.path.splitext(whole)[0]}:
                 self._from_root[spelling].append(place)
 
     def find(self, cell: str) -> list[int]:
         """The places of all the files that fit the cell."""
         name = served_name(cell).replace("\\", "/")
-        if _UPLOAD.fullmatch(cell) and (found := self._uploaded.get(fold(name))):
+        if UPLOAD.fullmatch(cell) and (found := self._uploaded.get(fold(name))):
             return found
         for base in self._bases:
             if (path := os.path.abspath(os.path.join(base, name))) in self._whole:
@@ -74,7 +64,3 @@ def _endings(path: str) -> list[str]:
     """a/b/c, b/c and c, without regard to case."""
     parts = fold(path).split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def _with_and_without_suffix(path: str) -> set[str]:
-    return {path, os.path.splitext(path)[0]}
