@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pro_companion import experiments
-from pro_companion._support import files
 from pro_companion.experiments import results
 from pro_companion.experiments.runner import Experiment, run_grid
 
@@ -125,18 +124,17 @@ def test_rows_that_an_older_copy_overwrites_are_put_back(tmp_path):
 
 
 def test_rows_wait_while_the_file_is_open_elsewhere(tmp_path, monkeypatch):
-    path, trained, replace = tmp_path / "toy.csv", [], Path.replace
+    path, trained, replace = tmp_path / "toy.csv", [], os.replace
     run_grid(toy([]).only(seed=0), path, CPU, "")
     before = path.read_bytes()
 
     def as_on_windows(new, old):
-        if old.name == "toy.csv":
+        if Path(old).name == "toy.csv":
             raise PermissionError(13, "Access is denied")
         return replace(new, old)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", as_on_windows)
-        patch.setattr(files, "PAUSES", ())
+        patch.setattr(os, "replace", as_on_windows)
         with pytest.warns(UserWarning, match=r"open in another program.*toy\.csv\.waiting"):
             assert len(run_grid(toy(trained), path, CPU, "")) == 6
             assert len(run_grid(toy(trained), path, CPU, "")) == 6
