@@ -244,11 +244,16 @@ def test_nothing_falls_back_on_position(feedback, X, message):
 def test_items_that_are_texts_are_matched_by_text(form):
     X = form(["rain", "sun", "cafe\u0301 ", "rain"])
     numbered = [answers([7, 8], text=text) for text in (["café", "rain"], ["7: café", "8: rain"])]
+    numbered.append(answers(["t1", "t2"], text=["café", "rain"]))
     for table in (answers(["café", "rain"]), *numbered):
         assert rows(pc.read_feedback(table), X) == [2, 0]
     for items in None, ["sun", "fog", "rain", "café"]:
         with pytest.raises(ValueError, match="not found: 'fog'"):
             met(pc.read_feedback(answers(["sun", "fog"]), items), X)
+
+
+def test_a_caption_beside_a_photograph_is_not_its_path():
+    assert rows(pc.read_feedback(answers(["b.jpg"], text="a dog")), ["x/a.jpg", "x/b.jpg"]) == [1]
 
 
 def test_both_sides_are_normalised_alike():

@@ -62,6 +62,7 @@ def read_feedback(
     if any(not names or (len(names) > 1 and role != "label") for role, names in roles.items()):
         raise ValueError("columns gives each role one name. Only 'label' may have several.")
     names = None if label_names is None else names_of(label_names, "label_names")
+    ignored = set(names_of(ignore, "ignore"))
     is_one = isinstance(source, str | pd.DataFrame) or not isinstance(source, Iterable)
     is_one = is_one or hasattr(source, "read") or hasattr(source, "to_pandas")
     sources: list[Any] = [source] if is_one else list(source)  # type: ignore[arg-type]
@@ -71,7 +72,8 @@ def read_feedback(
     ledger = Ledger(None if items is None else Items.given(items, folder), names)
     for one in sources:
         table = open_table(one, encoding, roles, ledger.given, names)
-        own = ({}, ()) if isinstance(table, TaskTable) else (roles, ignore)
+        is_export = isinstance(table, TaskTable)  # It has applied the roles itself.
+        own = ({}, ["text"] * bool({"text", "path"} & ignored)) if is_export else (roles, ignored)
         declared = names or getattr(table, "classes", None)
         try:
             ledger.add(Layout(table, *own, ledger.given, declared, tag_separator))

@@ -79,10 +79,7 @@ class Items:
         has_ids = index is not None and index.is_unique and not counts_rows(index)
         self.ids = list(map(str, index)) if index is not None and has_ids else None
         self.texts = None if self.contents is None else list(map(str, self.contents))
-        names = self.contents or self.ids or [""]
-        self.are_paths = all(
-            isinstance(name, os.PathLike) or str(name).lower().endswith(SUFFIXES) for name in names
-        )
+        self.are_paths = all(map(_is_path, self.contents or self.ids or [""]))
 
     @classmethod
     def given(cls, items: Any, folder: Path = Path()) -> "Items":
@@ -120,12 +117,13 @@ class Items:
                 f"Item {origin.number} has the id {show([origin.id])} beside it, which is another "
                 "item's. Say which column is meant: read_feedback(..., columns={'item': ...})."
             )
-        if not origin.shown or self.texts is None or self.texts == self.ids:
+        is_comparable = origin.shown and _is_path(origin.shown) == self.are_paths
+        if not is_comparable or self.texts is None or self.texts == self.ids:
             return row
         if row >= 0 and fold(self.texts[row]) == fold(origin.shown):
             return row
         found = self._find(origin.shown)
-        return found if found == row or (origin.number and not self.ids) else -1
+        return found if found == row or not (self.ids or origin.is_settled) else -1
 
     def key(self, row: int) -> str:
         """What a sheet carries to find that item again."""
@@ -199,6 +197,10 @@ class Items:
         paths = [Path(os.path.abspath(name)) for name in self.texts or self.ids or ()]
         root = Path(os.path.commonpath([path.parent for path in paths]))
         return PathFinder(paths, root, self.folder)
+
+
+def _is_path(name: object) -> bool:
+    return isinstance(name, os.PathLike) or str(name).lower().endswith(SUFFIXES)
 
 
 def _digest(data: str | bytes) -> str:

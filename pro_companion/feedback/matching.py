@@ -64,7 +64,9 @@ def _by_origin(feedback: Feedback, items: Items, expected: np.ndarray) -> np.nda
         if origin.is_settled and expected[at] >= 0 and not (has_moved or is_new_text):
             rows[at] = expected[at]
         elif origin.key or (origin.shown and items.texts):
-            remedy = "or delete the column 'key'" if origin.key else "or give ignore=['text']"
+            remedy = (
+                "or delete the column 'key'" if origin.key else "or name that column in ignore="
+            )
             raise ValueError(
                 f"The item {show([origin.shown or origin.key])} is not found, or has changed. Give "
                 "the items that were asked about, with their ids as the index if they had any; or "

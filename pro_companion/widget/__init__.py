@@ -11,8 +11,8 @@ from .sitting import Sitting
 def ask(questions: Source, path: str | os.PathLike[str], annotator: str | None = None) -> Any:
     """A widget that puts a sheet's questions to you, one at a time. It needs the extra ``ask``.
 
-    Answer with its buttons, or with the keys Y, N, S (not sure) and U (undo). Each answer is saved
-    at once, and questions that you have answered before are passed over.
+    Answer with its buttons; or click on it, and use the keys Y, N, S (not sure) and U (undo). Each
+    answer is saved at once, and questions that you have answered before are passed over.
 
     Parameters
     ----------

@@ -25,9 +25,8 @@ class Sitting:
         saved = {(_cell(row), "chance" in row) for row in self._saved()}
         if any(is_audit for _, is_audit in asked | saved) and not saved <= asked:
             raise ValueError(f"{path} holds other answers. An audit needs a file of its own.")
-        if not self.path.exists():
-            with atomic_write(self.path) as file:
-                file.write(b"item,label,answer\n")
+        with atomic_write(self.path) as file:  # A file that cannot be written fails now.
+            file.write(self.path.read_bytes() if self.path.exists() else b"item,label,answer\n")
 
     def answered(self) -> list[bool]:
         """For each question, whether this annotator has answered it. An audit takes one answer."""
