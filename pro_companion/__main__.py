@@ -1,20 +1,20 @@
 """The command line: ``python -m pro_companion COMMAND``. See :doc:`/book/running`."""
 
 import argparse
+import math
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
 import torch
 import torch.distributed as dist
 
-from . import bench, experiments
-from ._support.devices import pick_device
-from .experiments import plans, requirements
+from . import experiments
+from .experiments import bench, plans, requirements
 from .experiments.data import sources
 from .experiments.data.folder import MissingDataError, data_folder
-from .gpu import command as gpu
+from .experiments.gpu import command as gpu
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -24,23 +24,24 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help="run experiments, or list them")
     run.add_argument("names", nargs="*", metavar="EXPERIMENT", help="with none, list them")
-    run.add_argument(
-        "--only",
-        action="append",
-        default=[],
-        metavar="AXIS=A,B",
-        help="other values for an axis of the grid, such as K=3,8; may be repeated",
-    )
+    only = "other values for an axis of the grid, such as K=3,8; may be repeated"
+    run.add_argument("--only", action="append", default=[], metavar="AXIS=A,B", help=only)
     run.add_argument("--download", action="store_true", help="fetch missing data sets first")
     fetch = commands.add_parser("download", help="fetch data sets, or list them")
     fetch.add_argument("names", nargs="*", metavar="NAME", help="data sets, or experiments")
     timing = commands.add_parser("bench", help="measure speed and memory")
     timing.add_argument("names", nargs="*", metavar="BENCHMARK", help=", ".join(bench.BENCHMARKS))
     timing.add_argument("--repeats", type=int, default=3, help="default: 3")
-    for command in (run, timing):
+    card = commands.add_parser("gpu", help="run all that needs a GPU")
+    card.add_argument("names", nargs="*", metavar="STEP", help="steps, or kinds such as bench")
+    card.add_argument("--minutes", type=float, default=math.inf, help="a limit; 0 lists the costs")
+    mode = card.add_mutually_exclusive_group()
+    mode.add_argument("--record", action="store_true", help="then copy the rows into the book")
+    mode.add_argument("--rehearse", action="store_true", help="reduced, on an emulated GPU")
+    for command in (run, timing, card):
         command.add_argument("--results", default="runs", metavar="FOLDER", help="default: runs")
+    for command in (run, timing):
         command.add_argument("--device", help="cpu, cuda, cuda:1; default: a GPU if there is one")
-    gpu.add_arguments(commands.add_parser("gpu", help="run all that needs a GPU"))
     return parser
 
 
@@ -68,11 +69,6 @@ def _experiments(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for group in expanded for name in group))
 
 
-def _report(missing: Mapping[str, str]) -> None:
-    for dataset, advice in missing.items():
-        print(f"{dataset}: {advice}\n", file=sys.stderr)
-
-
 def _run(options: argparse.Namespace) -> None:
     """Check the whole request and look for all its data; then do every run that has its data."""
     only = _axes(options.only)
@@ -85,17 +81,13 @@ def _run(options: argparse.Namespace) -> None:
         dist.init_process_group("gloo", timeout=timedelta(days=2))
         if device in (None, "cuda") and torch.cuda.is_available():
             device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
-    device = pick_device(device)
-    first = os.environ.get("RANK", "0") == "0"
+    print(requirements.describe({name: plan.experiment for name, plan in planned.items()}))
+    device = plans.announced_device(device)
     missing = plans.look_for_data(planned.values(), options.download)
-    if first:
-        _report(missing)
+    for dataset, advice in missing.items():
+        print(f"{dataset}: {advice}\n", file=sys.stderr)
     for name, plan in planned.items():
-        possible = plan.without(missing)
-        if possible.experiment.cells():
-            rows = possible.run(device)
-            if first:
-                print(f"{name}: {len(rows)} runs in {plan.path}")
+        print(f"{name}: {len(plan.run(device, missing))} runs in {plan.path}")
     if dist.is_initialized():
         dist.destroy_process_group()
     if missing:
@@ -113,18 +105,17 @@ def _download(names: Sequence[str]) -> None:
     datasets = []
     for name in _experiments(names):
         if name in experiments.EXPERIMENTS:
-            datasets += requirements.datasets([experiments.find(name)])
+            datasets += requirements.datasets({name: experiments.find(name)})
         elif name in sources.SOURCES:
             datasets.append(name)
         else:
             known = ", ".join(sources.SOURCES)
             raise ValueError(f"{name!r} is neither an experiment nor one of {known}.")
     missing = sources.missing(datasets, download=True)
-    _report(missing)
     if present := [name for name in dict.fromkeys(datasets) if name not in missing]:
         print(f"In {data_folder().resolve()}: {', '.join(present)}")
     if missing:
-        raise MissingDataError(f"Not fetched: {', '.join(missing)}.")
+        raise MissingDataError("\n\n".join(f"{name}: {why}" for name, why in missing.items()))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

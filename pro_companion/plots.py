@@ -94,8 +94,6 @@ DATASETS = {
     "banking": "NLU++ banking",
     "hotels": "NLU++ hotels",
     "goemotions": "GoEmotions",
-    "coco-generated": "COCO, generated features",
-    "nuswide-generated": "NUS-WIDE, generated features",
     "ranked-scenes": "ranked scenes",
 }
 

@@ -27,8 +27,6 @@ LAYERS = [
     "plots",
     "prose",
     "experiments",
-    "bench",
-    "gpu",
     "__init__ __main__",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}

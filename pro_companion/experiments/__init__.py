@@ -10,7 +10,7 @@ from . import plans, requirements
 from .data.folder import MissingDataError
 from .own_loss import compare_losses
 from .registry import EXPERIMENTS
-from .results import has_recorded, published, recorded
+from .results import published, recorded
 from .runner import Experiment
 
 __all__ = ["compare_losses", "needs", "published", "recorded", "reproduce", "run"]
@@ -30,7 +30,7 @@ def _find_all(names: Iterable[str]) -> dict[str, Experiment]:
 
 
 def needs(names: Iterable[str]) -> None:
-    """Print what those experiments need in full: data sets, extras, and the book's own time."""
+    """Print what those experiments need in full: data sets, extras, work and time."""
     print(requirements.describe(_find_all(names)))
 
 
@@ -90,7 +90,7 @@ def reproduce(
         name: plans.make(name, e, results, {axis: only[axis] for axis in only if axis in e.grid})
         for name, e in chosen.items()
     }
-    where = pick_device(device)
+    where = plans.announced_device(device)
     missing = plans.look_for_data(planned.values(), download)
     for dataset, advice in missing.items():
         print(f"Not run here: {dataset}. Recorded rows stand in, marked so.\n{advice}\n")
@@ -98,31 +98,20 @@ def reproduce(
 
 
 def _run_or_recall(
-    name: str, plan: plans.Plan, missing: dict[str, str], device: torch.device
+    name: str, plan: plans.Plan, missing: Iterable[str], device: torch.device
 ) -> pd.DataFrame:
     """A plan's rows. A data set's rows are all the reader's own or all recorded, never a mix."""
-    absent = [dataset for dataset in plan.datasets() if dataset in missing]
-    possible = plan.without(absent)
-    own = pd.DataFrame()
-    try:
-        if possible.experiment.cells() and not set(absent) & set(plan.experiment.data):
-            own = possible.run(device)
-    except (ImportError, FileNotFoundError) as error:  # No timm, or no way to a network's weights.
-        if not has_recorded(name):
-            raise
-        print(f"Stopped: {name}. Recorded rows stand in, marked so.\n{error}\n")
-        return recorded(name).assign(recorded=True)
+    absent = plan.datasets().intersection(missing)
+    own = plan.run(device, absent).assign(recorded=False)
     if not absent:
-        return own.assign(recorded=False)
-    book = recorded(name) if has_recorded(name) else pd.DataFrame()
-    if not set(absent) & set(plan.experiment.data):
-        own = own[~own["dataset"].isin(absent)] if len(own) else own
-        book = book[book["dataset"].isin(absent)] if len(book) else book
-    parts = [own.assign(recorded=False), book.assign(recorded=True)]
+        return own
+    book = recorded(name).assign(recorded=True)
+    if absent.isdisjoint(plan.experiment.data):
+        book = book[book["dataset"].isin(absent)]
     if own.empty and book.empty:
-        raise MissingDataError(f"{name} has no recorded rows to stand in. {missing[absent[0]]}")
-    rows = pd.concat([part for part in parts if len(part)], ignore_index=True)
-    if "dataset" in plan.experiment.grid:  # Panels keep the order that their captions describe.
-        order = {dataset: place for place, dataset in enumerate(plan.experiment.grid["dataset"])}
-        rows = rows.sort_values("dataset", key=lambda names: names.map(order), kind="stable")
-    return rows.reset_index(drop=True)
+        raise MissingDataError(f"{name} has no recorded rows to stand in for {min(absent)}.")
+    if own.empty:
+        return book.reset_index(drop=True)
+    rows = pd.concat([own, book])
+    order = plan.experiment.grid["dataset"].index  # As the figures' captions describe it.
+    return rows.iloc[rows["dataset"].map(order).argsort(kind="stable")].reset_index(drop=True)

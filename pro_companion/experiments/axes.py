@@ -1,8 +1,9 @@
 """The values that each axis of a grid may take. An axis means the same in every experiment."""
 
 import math
-from collections.abc import Callable, Collection
-from pathlib import Path
+import os
+import re
+from collections.abc import Callable
 
 from .._support.checks import check_count
 from ..pu.deficits import MAX_UNEVEN_RATE
@@ -12,65 +13,41 @@ from .runner import Cell, Experiment
 
 COUNTS: dict[str, tuple[int, int | None]] = {
     "seed": (0, 2**32 - 1),  # What scikit-learn's random_state takes.
-    "epochs": (1, None),
-    "epoch": (1, None),
-    "pooled": (1, None),
-    "steps": (1, None),
-    "batch_size": (1, None),
-    "examples": (1, None),
     "size": (1, 4096),  # A photograph of that side takes 50 MB.
     "height": (29, 256),  # A glyph of 28 pixels needs room to move; 256 rows take 650 MB.
     "classes": (2, 10_000),  # With 10,000 synthetic examples, either limit asks for gigabytes.
     "features": (1, 100_000),
-    "labels": (1, None),
-    "raters": (1, None),
+    **dict.fromkeys(["epochs", "epoch", "steps", "batch_size", "pooled"], (1, None)),
+    **dict.fromkeys(["examples", "labels", "words", "raters"], (1, None)),
 }
 """The least and the greatest value of the axes that count. Any other number is at least 0."""
 
 
-def _check_backbone(name: str) -> None:
+def _is_backbone(name: str) -> bool:
     from torchvision import models  # Slow to import.
 
-    if name not in models.list_models(models):
-        import timm
+    if name in models.list_models(models):
+        return True
+    import timm
 
-        if not timm.is_model(name.removeprefix("timm/")):
-            raise ValueError(f"backbone must be a name in torchvision or timm, not {name!r}.")
-
-
-def _check_weights(name: str) -> None:
-    if name != "published" and not Path(name).is_file():
-        raise ValueError(f"weights must be 'published' or a file, and there is no file {name!r}.")
+    return timm.is_model(name.removeprefix("timm/"))
 
 
-def _check_penalties(text: str) -> None:
-    try:
-        sound = all(0 <= float(word) < math.inf for word in text.split())
-    except ValueError:
-        sound = False
-    if not (text and sound):
-        raise ValueError(f"penalties must be numbers between spaces, like '0.1 1', not {text!r}.")
-
-
-OPEN_ENDED: dict[str, Callable[[str], None]] = {
-    "backbone": _check_backbone,
-    "weights": _check_weights,
-    "penalties": _check_penalties,
+OPEN_ENDED: dict[str, tuple[Callable[[str], object], str]] = {
+    "backbone": (_is_backbone, "a name in torchvision or timm"),
+    "weights": (os.path.isfile, "'published' or a file"),
+    "penalties": (re.compile(r"(\d*\.?\d+(e-?\d+)?( |$))+").fullmatch, "numbers, like '0.1 1'"),
 }
-"""The axes of text whose values cannot be listed."""
-
-
-def _names(experiment: Experiment, axis: str) -> Collection[str]:
-    others = experiment.choices.get(axis, catalogue.NAMES if axis == "dataset" else ())
-    return dict.fromkeys([*experiment.grid[axis], *others])
+"""The axes of text whose values cannot be listed: a test of a value, and what it must be."""
 
 
 def _check_value(experiment: Experiment, axis: str, value: str | float) -> None:
     if isinstance(value, str):
-        if axis in OPEN_ENDED:
-            OPEN_ENDED[axis](value)
-        elif value not in (names := _names(experiment, axis)):
-            raise ValueError(f"{axis} must be one of {', '.join(names)}, not {value!r}.")
+        others = experiment.choices.get(axis, catalogue.NAMES if axis == "dataset" else ())
+        names = dict.fromkeys([*experiment.grid[axis], *others])
+        is_sound, kind = OPEN_ENDED.get(axis, (names.__contains__, f"one of {', '.join(names)}"))
+        if not is_sound(value):
+            raise ValueError(f"{axis} must be {kind}, not {value!r}.")
     elif axis in COUNTS and isinstance(value, int):
         check_count(value, axis, *COUNTS[axis])
     elif not 0 <= value < math.inf:

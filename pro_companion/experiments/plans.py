@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
+from .._support.devices import Device, pick_device
 from . import axes, runner
 from .data import sources
 from .runner import Cell, Experiment
@@ -24,28 +25,20 @@ class Plan:
     path: Path | None
     command: str
 
-    def datasets(self) -> list[str]:
+    def datasets(self) -> set[str]:
         """The data sets that the unfinished runs read."""
         cells = runner.pending(self.experiment, self.path)
-        return list(dict.fromkeys(n for cell in cells for n in self.experiment.datasets(cell)))
+        return {name for cell in cells for name in self.experiment.datasets(cell)}
 
-    def without(self, datasets: Collection[str]) -> "Plan":
-        """The runs that are finished, or that read none of those data sets."""
-        experiment = self.experiment
-        blocked = {
-            experiment.key(cell)
-            for cell in runner.from_every_process(runner.pending(experiment, self.path))[0]
-            if any(name in datasets for name in experiment.datasets(cell))
-        }
+    def run(self, device: torch.device, missing: Collection[str] = ()) -> pd.DataFrame:
+        """Do the unfinished runs, and return the rows of all; but none that lack their data."""
+        whole = self.experiment
+        absent = self.datasets().intersection(missing)
 
         def keep(cell: Cell) -> bool:
-            return experiment.keep(cell) and experiment.key(cell) not in blocked
+            return whole.keep(cell) and absent.isdisjoint(whole.datasets(cell))
 
-        return replace(self, experiment=replace(experiment, keep=keep)) if blocked else self
-
-    def run(self, device: torch.device) -> pd.DataFrame:
-        """Do the unfinished runs, and return the rows of all."""
-        return runner.run_grid(self.experiment, self.path, device, self.command)
+        return runner.run_grid(replace(whole, keep=keep), self.path, device, self.command)
 
 
 def make(name: str, experiment: Experiment, results: Folder, only: Mapping[str, object]) -> Plan:
@@ -61,8 +54,19 @@ def make(name: str, experiment: Experiment, results: Folder, only: Mapping[str, 
     return Plan(chosen, path, shlex.join(words))
 
 
+def announced_device(device: Device) -> torch.device:
+    """The device for a full run. If that is the CPU for want of a GPU, it says so."""
+    chosen = pick_device(device)
+    if not device and chosen.type == "cpu":
+        remedy = "In Colab or Kaggle, choose a GPU in the notebook's settings."
+        if not torch.backends.cuda.is_built():  # As is the one that pip installs on Windows.
+            remedy = "This PyTorch was built without CUDA: see https://pytorch.org/get-started/."
+        print(f"PyTorch sees no GPU, so this runs on the CPU. {remedy}")
+    return chosen
+
+
 def look_for_data(plans: Iterable[Plan], download: bool) -> dict[str, str]:
     """The data sets that the plans need and some process lacks, each with what to do about it."""
-    names = runner.from_every_process([name for plan in plans for name in plan.datasets()])[0]
+    names = sorted({name for plan in plans for name in plan.datasets()})
     reports = runner.from_every_process(sources.missing(names, download))
     return {name: advice for report in reports for name, advice in report.items()}

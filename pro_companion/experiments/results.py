@@ -8,7 +8,6 @@ from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,8 @@ import torch
 from .. import __version__
 from .._support.caller import warn
 from .._support.files import FileInUseError, atomic_write, locked
-from ..datasets.text import read_lines
 
-FORMAT = 1
+FORMAT = "1"
 PROVENANCE = ["command", "commit", "device", "versions", "format"]
 _PACKAGE = Path(__file__).resolve().parents[1]
 _DECIMAL_COMMA = r"^(-?\d+),(\d+(?:[eE][-+]?\d+)?)$"
@@ -55,7 +53,7 @@ def hardware(device: torch.device) -> str:
     return f"CPU ({(names or [platform.machine()])[0]}, {threads} thread{'s' * (threads > 1)})"
 
 
-def provenance(command: str, device: torch.device) -> dict[str, str | int]:
+def provenance(command: str, device: torch.device) -> dict[str, str]:
     """The columns that end every row."""
     versions = (
         f"python {platform.python_version()}; torch {torch.__version__}; "
@@ -70,16 +68,10 @@ def provenance(command: str, device: torch.device) -> dict[str, str | int]:
     }
 
 
-def parse(source: Path | TextIO, as_text: bool = False) -> pd.DataFrame:
-    """CSV as a table. ``as_text`` keeps every cell exactly as it was written."""
-    if as_text:
-        return pd.read_csv(source, dtype=str, keep_default_na=False)
-    return pd.read_csv(source, dtype={"commit": str}, keep_default_na=False, na_values=["", "nan"])
-
-
 def typed(rows: pd.DataFrame) -> pd.DataFrame:
     """A table of text, with its numbers as numbers."""
-    return parse(io.StringIO(rows.to_csv(index=False)))
+    text = io.StringIO(rows.to_csv(index=False))
+    return pd.read_csv(text, dtype={"commit": str}, keep_default_na=False, na_values=["", "nan"])
 
 
 def _spelling(value: object) -> str:
@@ -95,111 +87,62 @@ def key(row: Mapping[str, object] | Mapping[Hashable, object], axes: Iterable[st
     return tuple(_spelling(row.get(axis)) for axis in axes)
 
 
-def _cells(path: Path) -> pd.DataFrame:
-    """A file's cells as text, whichever way a spreadsheet saved it. The index counts its lines."""
-    header, *lines = read_lines(path)
-    separator = max(",;\t", key=header.count)
-    text = io.StringIO("\n".join([header, *lines]))
-    rows = pd.read_csv(text, sep=separator, dtype=str, na_filter=False, skip_blank_lines=False)
-    rows = rows.set_axis(range(2, len(rows) + 2)).fillna("")
-    filled = rows != ""
-    named = ~rows.columns.str.startswith("Unnamed: ")
-    rows = rows.loc[filled.any(axis=1), named | filled.any()]
-    return rows.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
-
-
 def read(path: Path, as_text: bool = False) -> pd.DataFrame:
     """The rows of a results file, as it was written or as a spreadsheet saved it again.
 
-    Parameters
-    ----------
-    path
-        The file. One that is damaged, or of another format, is refused.
-    as_text
-        Whether to leave numbers as text, so that writing them back changes no digit.
+    With ``as_text``, numbers stay text, so that writing them back changes no digit.
     """
     try:
-        rows = _cells(path)
-    except ValueError as error:
-        raise ValueError(f"{path} is not a results file: {error}") from None
-    if "format" not in rows:
-        raise ValueError(
-            f"{path} is not a results file: it has no column 'format'. It was left as it is."
-        )
-    if len(foreign := rows.index[rows["format"].map(_spelling) != str(FORMAT)]):
-        raise ValueError(
-            f"{path} is not a results file of format {FORMAT}: line {foreign[0]} is damaged, was "
-            "added by hand, or is from a newer release. The file was left as it is."
-        )
+        text = path.read_text("utf-8-sig")
+        separator = max(",;\t", key=text.partition("\n")[0].count)
+        options = {"dtype": str, "na_filter": False, "skip_blank_lines": False}
+        rows = pd.read_csv(io.StringIO(text), sep=separator, **options).fillna("")
+        filled = rows != ""
+        rows = rows.loc[filled.any(axis=1), filled.any() | ~rows.columns.str.match("Unnamed: ")]
+        rows = rows.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
+        if len(wrong := rows.index[rows["format"].map(_spelling) != FORMAT] + 2):
+            raise ValueError(f"line {wrong[0]} is damaged, was added by hand, or is newer")
+    except (KeyError, ValueError) as error:
+        fault = f"it has no column {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is not a results file, and was left alone: {fault}.") from None
     return rows.reset_index(drop=True) if as_text else typed(rows)
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    columns = [*table.columns.drop(PROVENANCE), *PROVENANCE]
-    return table[columns].to_csv(index=False, lineterminator="\n").encode()
 
 
 def write(path: Path, table: pd.DataFrame) -> None:
     """Replace a results file, all at once."""
+    columns = [*table.columns.drop(PROVENANCE), *PROVENANCE]
     with atomic_write(path) as file:
-        file.write(_csv(table))
+        file.write(table[columns].to_csv(index=False, lineterminator="\n").encode())
 
 
-def waiting_room(path: Path) -> Path:
-    """The file in which new rows wait while ``path`` is open in another program."""
+def _waiting(path: Path) -> Path:
     return path.with_name(f"{path.name}.waiting")
 
 
 def saved(path: Path) -> pd.DataFrame:
     """Every row that is kept for a results file, as text: its own, and any that are waiting."""
-    tables = []
-    for file in (waiting_room(path), path):  # In this order, a row on its way is seen in one.
-        with suppress(FileNotFoundError):
-            tables.append(read(file, as_text=True))
-    return pd.concat(tables[::-1], ignore_index=True) if tables else pd.DataFrame()
-
-
-def _add(path: Path, rows: pd.DataFrame, axes: Iterable[str]) -> None:
-    with atomic_write(path) as file:  # No other writer comes between this reading and writing.
-        table = read(path, as_text=True) if path.exists() else pd.DataFrame()
-        if axes:
-            held = {key(row, axes) for row in table.to_dict("records")}
-            keys = pd.Series([key(row, axes) for row in rows.to_dict("records")], rows.index)
-            rows = rows[~keys.duplicated() & ~keys.map(held.__contains__)]
-        file.write(_csv(pd.concat([table, rows])))
+    tables = [read(file, as_text=True) for file in (path, _waiting(path)) if file.exists()]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
 def append(path: Path, rows: list[dict[str, str]], axes: Iterable[str] = ()) -> None:
-    """Add rows to a file, all of them or none. Several processes may do so at once.
+    """Add the rows whose ``axes``, by default all columns, are new. Processes take turns.
 
-    If the file is open in another program, the rows wait beside it, and the next call adds them.
-
-    Parameters
-    ----------
-    path
-        The results file.
-    rows
-        The new rows, as text.
-    axes
-        The columns that name a run. A run that the file already has is not added again.
+    If the file is open in another program, they wait beside it, and the next call adds them.
     """
-    waiting = waiting_room(path)
     with locked(path.with_name(f"{path.name}.append")):
-        earlier = read(waiting, as_text=True).to_dict("records") if waiting.exists() else []
-        new = pd.DataFrame([*earlier, *rows]).fillna("")
-        if new.empty:
+        before = saved(path)
+        table = pd.concat([before, pd.DataFrame(rows)], ignore_index=True).fillna("")
+        keys = [key(row, axes or table.columns) for row in table.to_dict("records")]
+        table = table[~pd.Series(keys, dtype=object).duplicated()]
+        if len(table) == len(before) and not _waiting(path).exists():
             return
         try:
-            _add(path, new, axes)
+            write(path, table)
+            _waiting(path).unlink(missing_ok=True)
         except FileInUseError:
-            if rows:
-                _add(waiting, pd.DataFrame(rows), axes)
-            warn(
-                f"{path} is open in another program, so new rows wait in {waiting.name}. "
-                "Close it, and they are added after the next job, or by the same command."
-            )
-        else:
-            waiting.unlink(missing_ok=True)
+            write(_waiting(path), table)
+            warn(f"{path} is open in another program, so new rows wait in {_waiting(path).name}.")
 
 
 def _recorded_file(name: str) -> Path:

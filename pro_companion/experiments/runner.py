@@ -71,6 +71,12 @@ class Experiment:
         """What tells one run from another, in a cell or in a row of a results file."""
         return results.key(row, self.grid)
 
+    def own(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The first row that a table has for each run of the grid."""
+        wanted = set(map(self.key, self.cells()))
+        keys = pd.Series(map(self.key, table.to_dict("records")), table.index, dtype=object)
+        return table[keys.map(wanted.__contains__) & ~keys.duplicated()]
+
     def datasets(self, cell: Cell) -> list[str]:
         """The data sets that a run reads."""
         return [*self.data, cell["dataset"]] if "dataset" in cell else list(self.data)
@@ -84,14 +90,15 @@ def _like(example: object, value: object) -> object:
     return type(example)(text) if isinstance(example, int | float) else text
 
 
-def _finished(experiment: Experiment, path: Path | None) -> set[results.Key]:
-    return set(map(experiment.key, results.saved(path).to_dict("records"))) if path else set()
-
-
 def pending(experiment: Experiment, path: Path | None) -> list[Cell]:
-    """The runs that the results file lacks."""
-    finished = _finished(experiment, path)
+    """The runs that the results file lacks. Only the first process reads it."""
+    rows = results.saved(path).to_dict("records") if path and not _rank() else []
+    finished = from_every_process(set(map(experiment.key, rows)))[0]
     return [cell for cell in experiment.cells() if experiment.key(cell) not in finished]
+
+
+def _rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
 
 
 def _jobs(experiment: Experiment, cells: list[Cell]) -> list[list[Cell]]:
@@ -112,7 +119,7 @@ def from_every_process(value: T) -> list[T]:
 
 
 def _rows(
-    experiment: Experiment, job: list[Cell], device: torch.device, origin: Mapping[str, object]
+    experiment: Experiment, job: list[Cell], device: torch.device, origin: dict[str, str]
 ) -> list[dict[str, str]]:
     start = time.perf_counter()
     with warnings.catch_warnings():  # An estimator's advice on answers is not for simulated ones.
@@ -123,17 +130,9 @@ def _rows(
         {axis: str(value) for axis, value in cell.items()}
         | {name: f"{v:.6g}" if isinstance(v, float) else str(v) for name, v in values.items()}
         | {"seconds": seconds}
-        | {name: str(value) for name, value in origin.items()}
+        | origin
         for cell, values in zip(job, measured, strict=True)
     ]
-
-
-def _each_once(experiment: Experiment, table: pd.DataFrame) -> pd.DataFrame:
-    """The first row of each run of the grid."""
-    wanted = set(map(experiment.key, experiment.cells()))
-    keys = pd.Series(map(experiment.key, table.to_dict("records")), table.index, dtype=object)
-    table = table[keys.map(wanted.__contains__) & ~keys.duplicated()]
-    return results.typed(table) if len(table) else table
 
 
 def run_grid(
@@ -143,40 +142,26 @@ def run_grid(
 
     Under ``torchrun`` the processes take a job each, and the first alone reads and writes.
     Separate commands may share a file too: each skips what the others have saved.
-
-    Parameters
-    ----------
-    experiment
-        The grid.
-    path
-        The results file. With ``None``, nothing is read or saved.
-    device
-        Where this process trains.
-    command
-        What each new row gives as the way to repeat it.
+    With no ``path`` nothing is read or saved. ``command`` is how each new row can be repeated.
     """
-    total = len(experiment.cells())
-    if not total:
-        raise ValueError("Those values leave the experiment with no run.")
-    rank = dist.get_rank() if dist.is_initialized() else 0
     size = dist.get_world_size() if dist.is_initialized() else 1
-    path = path if rank == 0 else None
-    jobs = _jobs(experiment, from_every_process(pending(experiment, path))[0])
-    if path and (jobs or results.waiting_room(path).exists()):
-        # Rows that were waiting go in; and a folder that takes no file fails before any work.
-        results.append(path, [], experiment.grid)
+    path = None if _rank() else path
     origin = results.provenance(command, device)
+    total = len(experiment.cells())
+    jobs = _jobs(experiment, pending(experiment, path))
     rows: list[dict[str, str]] = []
+    if path:  # A folder that takes no file fails now, before any work.
+        results.append(path, rows, experiment.grid)
     done = total - sum(map(len, jobs))
-    name = path.stem if path else ""
-    with tqdm(desc=name, total=total, initial=done, unit="run", disable=not path) as bar:
+    with tqdm(desc=path and path.stem, total=total, initial=done, disable=not path) as bar:
         for start in range(0, len(jobs), size):
-            finished = from_every_process(_finished(experiment, path))[0]
-            mine = jobs[start + rank] if start + rank < len(jobs) else []
-            mine = [cell for cell in mine if experiment.key(cell) not in finished]
+            turn = jobs[start : start + size]
+            left = set(map(experiment.key, pending(experiment, path)))
+            mine = [c for job in turn[_rank() :][:1] for c in job if experiment.key(c) in left]
             own = _rows(experiment, mine, device, origin) if mine else []
             rows += [row for part in from_every_process(own) for row in part]
             if path:  # All of them, since a spreadsheet may have saved an older copy meanwhile.
                 results.append(path, rows, experiment.grid)
-            bar.update(sum(map(len, jobs[start : start + size])))
-    return _each_once(experiment, results.saved(path) if path else pd.DataFrame(rows))
+            bar.update(sum(map(len, turn)))
+    table = experiment.own(results.saved(path) if path else pd.DataFrame(rows))
+    return results.typed(table) if len(table) else table

@@ -16,7 +16,7 @@ from tqdm import tqdm
 from .._support.caller import warn
 from .._support.checks import check_count
 from .._support.devices import Device, half_precision, network_device, tuned_convolutions
-from .._support.files import atomic_write, cache_folder, check_archive, fingerprint
+from .._support.files import atomic_write, cache_folder, check_archive, fingerprint, remove
 from ..datasets.images import Location
 from ..encoders.backbones import RESNET18, Backbone, Encoder
 from ..objective import Objective
@@ -283,5 +283,5 @@ class FineTuner:
                 if time.monotonic() - written >= CHECKPOINT_EVERY:
                     run.save(file, epoch + 1)
                     written = time.monotonic()
-        file.unlink(missing_ok=True)
+        remove(file)
         return run.best.eval()

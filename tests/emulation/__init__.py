@@ -13,7 +13,7 @@ from unittest import mock
 import torch
 from torch.utils._device import _device_constructors
 
-from pro_companion.gpu import EMULATED
+from pro_companion.experiments.gpu.command import EMULATED
 
 from .functions import Functions
 from .graphs import Graph

@@ -1,14 +1,15 @@
-"""The steps of ``python -m pro_companion gpu`` that check the code. They use the card at hand."""
+"""The steps ``tests`` and ``estimators`` of ``python -m pro_companion gpu``."""
 
+import os
 import re
-import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import torch
 
 from pro_companion.experiments import results
-from pro_companion.gpu import steps, work
+from pro_companion.experiments.gpu import steps
 
 from . import estimators
 
@@ -17,30 +18,24 @@ ASKS_FOR_A_GPU = re.compile(r"mark\.gpu|def test\w+\([^)]*\bdevice\b")
 
 def run_tests():
     """The tests marked ``gpu``. Other files are left unread, since some import Jupyter."""
-    files = sorted(steps.CLONE.glob("tests/**/test_*.py"))
-    files = [file for file in files if ASKS_FOR_A_GPU.search(file.read_text(encoding="utf-8"))]
-    pytest = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
-    if status := subprocess.run([*pytest, *files], cwd=steps.CLONE, check=False).returncode:
-        raise SystemExit(1 if status > 0 else "The tests were killed.")
+    import pytest
+
+    os.chdir(steps.CLONE)
+    files = sorted(Path("tests").rglob("test_*.py"))
+    files = [str(file) for file in files if ASKS_FOR_A_GPU.search(file.read_text("utf-8"))]
+    sys.exit(pytest.main(["-q", "-m", "gpu", *files]))
 
 
-def run_estimators(folder, problem):
+def run_estimators():
     """Fit each estimator, and fail if the GPU ranks differently from the CPU."""
     origin = results.provenance("python -m pro_companion gpu estimators", torch.device("cuda"))
-    rows = pd.DataFrame(estimators.rows(problem))
+    rows = pd.DataFrame(estimators.rows(estimators.simulate()))
     print(rows.to_string(index=False))
-    results.write(steps.rows_file(folder, "gpu/estimators"), rows.assign(**origin))
+    results.write(Path("runs/gpu/estimators.csv"), rows.assign(**origin))
     agree = (rows["cuda_ranking_loss"] - rows["cpu_ranking_loss"]).abs() <= estimators.TOLERANCE
     if not agree.all():
-        raise SystemExit(f"The GPU and the CPU disagree: {'; '.join(rows['estimator'][~agree])}.")
-
-
-def do(step, folder):
-    if step.kind == "tests":
-        run_tests()
-    else:
-        run_estimators(folder, estimators.simulate())
+        sys.exit(f"The GPU and the CPU disagree: {'; '.join(rows['estimator'][~agree])}.")
 
 
 if __name__ == "__main__":
-    work.main(do)
+    {"tests": run_tests, "estimators": run_estimators}[sys.argv[1]]()

@@ -6,59 +6,38 @@ import pytest
 from pro_companion import experiments
 from pro_companion.experiments import findings, results
 
-METRICS = list(findings.SIGNS)
-
 
 def as_published(figure):
     cells = pd.DataFrame(experiments.find(findings.PROTOCOLS[figure]).cells())
-    points = experiments.published(figure)[["method", "K", *METRICS]]
-    return cells.merge(points).assign(device="made up")
-
-
-def word(figure, rows):
-    return findings.verdict(figure, {findings.PROTOCOLS[figure]: rows}).word
+    points = experiments.published(figure)[["method", "K", *findings.SIGNS]]
+    return cells.merge(points, how="left").fillna(0.4)  # For the list, and our other methods.
 
 
 @pytest.mark.parametrize("figure", [2, 3])
 def test_the_verdict_follows_the_rows(figure):
     rows = as_published(figure)
-    assert word(figure, rows) == "Reproduced"
+    rows.loc[rows["method"] == "sigmoid", "ranking_loss"] = 0  # The paper lacks it.
+    assert findings.judge(figure, rows) == "Reproduced"
     ours = rows["method"] == "u-pro"
     rows.loc[ours, "average_precision"] = 0
-    assert word(figure, rows) == "Partly reproduced"
-    rows.loc[ours, ["ranking_loss", "coverage"]] = 1
-    assert word(figure, rows) == "Not reproduced"
+    assert findings.judge(figure, rows) == "Partly reproduced"
+    rows.loc[ours, ["hamming_loss", "coverage"]] = 1
+    assert findings.judge(figure, rows) == "Not reproduced"
 
 
-def test_only_the_whole_protocol_gives_a_verdict():
-    rows = as_published(2)
-    assert findings.verdict(2, {}).word == "Not tested as published"
-    assert word(2, rows.assign(size=14)) == "Not tested as published"
-    partial = findings.verdict(2, {"voc-paper": rows[1:]})
-    assert partial == (
-        "Not tested as published",
-        "Of the 120 runs of its protocol, 119 are recorded.",
-    )
+def test_methods_that_barely_beat_the_fixed_list_decide_nothing():
+    rows = as_published(3)
+    best = rows.query("method == 'u-pro'")["ranking_loss"].min()
+    rows.loc[rows["method"] == "frequency", "ranking_loss"] = 1.1 * best
+    assert findings.judge(3, rows) == "Inconclusive"
 
 
-def test_methods_that_the_paper_lacks_do_not_count():
-    rows = as_published(2)
-    better = rows.query("method == 'u-pro'").assign(method="sigmoid", ranking_loss=0.0)
-    assert findings.judge(2, pd.concat([rows, better])) == (
-        "Reproduced",
-        "u-PRO is first at 24 of 24 points.",
-    )
-
-
-def test_recorded_rows_of_other_settings_are_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "_recorded_file", lambda name: tmp_path / f"{name}.csv")
-    assert findings.recorded_on_a_gpu() == {}
-    rows = pd.DataFrame(experiments.find("voc-finetuned").cells())
-    rows["ranking_loss"] = rows["method"].map({"u-pro": 0.2, "b-pro": 0.3, "sigmoid": 0.1})
-    rows = pd.concat([rows, rows.assign(lr=0.01, ranking_loss=1)]).assign(format=1)
-    rows.to_csv(tmp_path / "voc-finetuned.csv", index=False)
-    tables = findings.recorded_on_a_gpu()
-    assert "18 of voc-finetuned, none of coco-finetuned" in findings.report(tables)
-    assert findings.order(tables["voc-finetuned"]) == (
-        "unweighted sigmoid (0.100), then u-PRO (0.200), then b-PRO (0.300)"
-    )
+def test_only_the_whole_protocol_gives_a_verdict(tmp_path, monkeypatch):
+    whole = as_published(2).assign(format=1)
+    stored = results._recorded_file
+    file = tmp_path / "voc-paper.csv"
+    monkeypatch.setattr(results, "_recorded_file", lambda n: file if n == file.stem else stored(n))
+    assert findings.verdict(2) == "Not tested"
+    for rows in whole[1:], whole.assign(size=14), whole:
+        rows.to_csv(file, index=False)
+        assert findings.verdict(2) == ("Reproduced" if rows is whole else "Not tested")

@@ -42,15 +42,18 @@ def test_all_published_points_are_read():
     assert counts == [288, 96, 96, 144]
 
 
-@pytest.mark.parametrize("only", [{}, {"deficit": "uneven 80%"}], ids=["pro", "pu"])
-def test_a_recorded_run_of_the_default_is_reproduced(only):
-    name = "leaderboard-pu" if only else "leaderboard-pro"
-    only = {"dataset": "emotions", "method": "auto", "seed": 0, **only}
-    try:
-        fresh = experiments.run(name, results=None, device="cpu", **only)
-    except FileNotFoundError:
-        pytest.skip("The data set emotions is not at hand.")
-    stored = experiments.recorded(name).query(
-        " and ".join(f"{k} == {v!r}" for k, v in only.items())
-    )
-    assert fresh["ranking_loss"].item() == pytest.approx(stored["ranking_loss"].item(), abs=0.005)
+def test_a_recorded_run_of_the_papers_own_training_is_reproduced():
+    only = {"seed": 2, "method": "method-1", "steps": 7200}
+    fresh = experiments.run("pu-a-long", results=None, device="cpu", **only)
+    stored = experiments.recorded("pu-a-long").merge(fresh[list(only)])
+    assert abs(fresh[METRICS] - stored[METRICS]).max(axis=None) < TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["leaderboard-pro", "leaderboard-pu"])
+def test_the_default_is_as_it_was_when_its_results_were_recorded(name):
+    """``sentinel`` has a run on generated data. Its ``command`` column makes it afresh."""
+    stored = results.read(Path(__file__).with_name("sentinel") / f"{name}.csv")
+    only = {axis: stored[axis].item() for axis in experiments.find(name).grid}
+    fresh = experiments.run(name, results=None, device="cpu", **only)
+    moved = "The default has changed. Record its experiments again, and then this run."
+    assert abs(fresh[METRICS] - stored[METRICS]).max(axis=None) < 0.005, moved

@@ -3,6 +3,8 @@
 A family is the experiments that share a function to train a job. A new one is run here unasked.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,14 +12,23 @@ import pytest
 from pro_companion import experiments
 from pro_companion.datasets.base import Dataset
 from pro_companion.encoders import pretrained
-from pro_companion.experiments import glyphs, project, raters
-from pro_companion.experiments.data import brighter, captions, catalogue, coco, scenes, sdg
+from pro_companion.experiments import project, raters
+from pro_companion.experiments.data import (
+    brighter,
+    captions,
+    catalogue,
+    coco,
+    generated,
+    glyphs,
+    scenes,
+    sdg,
+)
 from tests import layouts
 from tests.emulation import paused
 
 N = 60
 Q = len(scenes.LABELS)
-TINY = {"epochs": 5, "steps": 5, "size": 14, "examples": 40, "classes": 5, "batch_size": 2000}
+TINY = {"epochs": 5, "steps": 5, "size": 14, "examples": 40, "classes": 10, "batch_size": 2000}
 TINY |= {"per_label": 30, "questions": 100, "expert_checks": 30}
 EVERY_VALUE = ("method", "question")  # Axes whose values take different paths through the code.
 
@@ -42,6 +53,7 @@ def tiny_data(tmp_path, monkeypatch):
     monkeypatch.setattr(scenes, "rankings", places.get)
     monkeypatch.setattr(scenes, "photos", parts.get)
     monkeypatch.setattr(catalogue, "split", lambda name, device=None: tuple(parts.values()))
+    monkeypatch.setattr(generated, "synthetic", partial(generated.synthetic, n=200))
     monkeypatch.setattr(glyphs, "multi_glyphs", lambda name, height: tuple(parts.values()))
     said = (places["train"] < Q) * rng.integers(2, size=(N, 3, Q))
     monkeypatch.setattr(captions, "tags", lambda: said > 0)

@@ -1,4 +1,4 @@
-"""MS COCO: the official layout, and two lighter forms of it. See :doc:`/book/datasets`."""
+"""MS COCO: the official layout, and the book's subset. See :doc:`/book/datasets`."""
 
 import json
 from pathlib import Path
@@ -65,26 +65,6 @@ def subset() -> tuple[Photos, Photos]:
     whole = Photos([folder / name for name in table.index], table.to_numpy(np.int8), list(table))
     train, test = map(whole.take, two_to_one(len(table)))
     return train, test
-
-
-def label_matrices() -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """COCO 2014's training labels, validation labels and label names. Needs no photograph.
-
-    They come from ``coco_labels`` or else from the official annotations. So that both give the
-    same form, images with no label are left out and the columns are in alphabetical order.
-    """
-    files = require("coco-generated")
-    if files[0].suffix == ".gz":
-        table = pd.read_csv(files[0], index_col="file").sort_index()["labels"].str.get_dummies("|")
-        train, test = (table[table.index.str.contains(split)] for split in ("train", "val"))
-    else:
-        parts = [read_instances(file, "") for file in files]
-        train, test = (pd.DataFrame(part.Y, columns=part.label_names) for part in parts)
-    names = sorted(train.columns)
-    Y_train, Y_test = (
-        part.loc[part.any(axis=1), names].to_numpy(np.int8) for part in (train, test)
-    )
-    return Y_train, Y_test, names
 
 
 def subset_features(device: Device = None) -> tuple[Dataset, Dataset]:

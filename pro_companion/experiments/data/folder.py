@@ -2,18 +2,19 @@
 
 import os
 import tomllib
-import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tarfile import TarError
 from typing import Any
+from zipfile import BadZipFile
 
 TABLES = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))
 SHOWN = 3  # Missing paths that a message names. VOC alone has twenty lists a split.
 FETCH = "\nTo fetch it: python -m pro_companion download "
-DAMAGE = (KeyError, TypeError, ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error)
+DAMAGE = (KeyError, TypeError, ValueError, EOFError, OSError, BadZipFile, TarError, zlib.error)
 
 Entry = str | list[str]
 """A path in the data folder; or a list of one and then others that are read in its place."""

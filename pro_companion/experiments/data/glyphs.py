@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from ...datasets.base import Dataset
-from . import sources
-from .folder import MissingDataError, reading, require
+from .folder import reading, require
 
 SOURCES = ("multi-mnist", "multi-kmnist", "multi-fmnist")
 
@@ -60,12 +59,6 @@ def multi_glyphs(name: str, height: int = 64) -> tuple[Dataset, Dataset]:
     return compose_split(
         _read_idx(images, 16, 28, 28) / 255, _read_idx(labels, 8), 6000, 4000, (height, 64)
     )
-
-
-def download(name: str) -> None:
-    """Fetch the glyph set called ``name`` into the data folder, unless it is there."""
-    if report := sources.missing([name], download=True):
-        raise MissingDataError(report[name])
 
 
 def two_digits(height: int = 18) -> tuple[Dataset, Dataset]:

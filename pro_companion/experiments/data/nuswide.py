@@ -15,7 +15,7 @@ from .folder import reading, require
 def _lines(archive: str, member: str) -> list[str]:
     """The lines of a member of an archive, wherever unpacking put it, or else in the archive."""
     places = [f"nuswide/{archive}.zip", f"nuswide/{member}", f"nuswide/{archive}/{member}"]
-    (path,) = require("nuswide-full" if archive == "ImageList" else "nuswide-generated", places)
+    (path,) = require("nuswide-full", places)
     if path.suffix != ".zip":
         content = path.read_bytes()
     else:
@@ -25,7 +25,8 @@ def _lines(archive: str, member: str) -> list[str]:
     return [line.strip() for line in content.decode("utf-8-sig", "replace").rstrip().splitlines()]
 
 
-def _labels(split: str) -> tuple[np.ndarray, list[str]]:
+def labels(split: str) -> tuple[np.ndarray, list[str]]:
+    """The labels of ``"train"`` or ``"test"``, and their names. Rows with no label are kept."""
     if split not in ("train", "test"):
         raise ValueError(f"split must be 'train' or 'test', not {split!r}.")
     names = _lines("ConceptsList", "Concepts81.txt")
@@ -47,17 +48,10 @@ def _labels(split: str) -> tuple[np.ndarray, list[str]]:
     return np.stack(columns, axis=1).astype(np.int8), names
 
 
-def label_matrices() -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The training labels, the test labels and their names. Rows with no label are kept."""
-    train, names = _labels("train")
-    test, _ = _labels("test")
-    return train, test, names
-
-
 def photos(split: str) -> Photos:
     """The photographs of ``"train"`` or ``"test"``, for readers who have the ``Flickr`` folder."""
     *_, folder = require("nuswide-full")
-    Y, names = _labels(split)
+    Y, names = labels(split)
     member = f"{split.title()}Imagelist.txt"
     paths = [folder / line.replace("\\", "/") for line in _lines("ImageList", member)]
     if len(paths) != len(Y):

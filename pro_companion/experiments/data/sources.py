@@ -11,6 +11,7 @@ from . import coco, transfer
 from .folder import FETCH, SOURCES, TABLES, MissingDataError, data_folder, find, require
 
 SUBSET_IDS = Path(__file__).with_name("coco_subset_ids.txt")
+BATCH = 64  # Photographs asked for at a time. A batch with a failure stops the rest.
 _WORDS = Path(__file__).with_name("checksums.txt").read_text().split()
 CHECKSUMS = dict(zip(_WORDS[1::2], _WORDS[::2], strict=True))
 
@@ -61,7 +62,8 @@ def _rebuild_coco_subset() -> None:
         if (data_folder() / official).exists():  # The reader has all of COCO.
             with atomic_write(data_folder() / photographs[-1].path) as copy:
                 copy.write((data_folder() / official).read_bytes())
-    transfer.fetch_many(photographs, "COCO subset")
+    for start in range(0, len(photographs), BATCH):
+        transfer.fetch(*photographs[start : start + BATCH])
     labels = data_folder() / "coco_photos/labels.csv"
     if not labels.exists():
         with atomic_write(labels) as file:

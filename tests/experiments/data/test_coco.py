@@ -1,11 +1,9 @@
-import gzip
 import json
 
 import numpy as np
 import pytest
 
 from pro_companion.experiments.data import coco
-from pro_companion.experiments.data.folder import MissingDataError
 from tests import layouts
 
 
@@ -20,24 +18,6 @@ def test_columns_follow_the_ids_and_an_unannotated_image_is_kept(data):
     np.testing.assert_array_equal(photos.Y, Y)
     assert photos.label_names == layouts.COCO_NAMES
     assert photos.paths == sorted((data / "coco/train2014").iterdir())
-
-
-def test_both_sources_give_the_same_label_matrices(data):
-    with pytest.raises(MissingDataError, match="cocodataset"):
-        coco.label_matrices()
-    labels = layouts.write_coco(data, n=20)
-    official = coco.label_matrices()
-    (data / "coco_labels").mkdir()
-    with gzip.open(data / "coco_labels/labels2014.csv.gz", "wt") as file:
-        print("file,labels", file=file)
-        for split, Y in labels.items():
-            for i, y in enumerate(Y):
-                names = "|".join(np.compress(y, layouts.COCO_NAMES))
-                print(f"COCO_{split}2014_{i:012}.jpg,{names}", file=file)
-    for train, test, names in (official, coco.label_matrices()):
-        assert names == layouts.COCO_NAMES[::-1]
-        for found, Y in zip((train, test), labels.values(), strict=True):
-            np.testing.assert_array_equal(found, Y[Y.any(axis=1), ::-1])
 
 
 def test_the_papers_sample_has_only_labelled_photographs(data):

@@ -27,7 +27,7 @@ def test_every_form_gives_the_same_labels_and_paths(data, form):
     labels = layouts.write_nuswide(data)
     if form != "zipped":
         unpack(data, form == "unpacked into folders")
-    train, test, names = nuswide.label_matrices()
+    (train, names), (test, _) = map(nuswide.labels, ["train", "test"])
     np.testing.assert_array_equal(train, labels["train"])
     np.testing.assert_array_equal(test, labels["test"])
     assert names == ["airport", "lake", "zebra"]
@@ -38,7 +38,7 @@ def test_one_garbled_line_warns_and_is_read_as_absent(data):
     layouts.write_nuswide(data)
     unpack(data).write_text("1\n0\n-1130179\n1\n0\n0\n")
     with pytest.warns(UserWarning, match=r"Labels_lake_Train\.txt, line 3: '-1130179'"):
-        assert nuswide.label_matrices()[0][:, 1].tolist() == [1, 0, 0, 1, 0, 0]
+        assert nuswide.labels("train")[0][:, 1].tolist() == [1, 0, 0, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -48,17 +48,17 @@ def test_worse_damage_is_an_error(data, text, message):
     layouts.write_nuswide(data)
     unpack(data).write_text(text)
     with pytest.raises(ValueError, match=rf"Labels_lake_Train\.txt.*{message}"):
-        nuswide.label_matrices()
+        nuswide.labels("train")
 
 
 def test_a_missing_or_cut_off_archive_is_named(data):
     with pytest.raises(MissingDataError, match=r"ConceptsList\.zip"):
-        nuswide.label_matrices()
+        nuswide.labels("train")
     layouts.write_nuswide(data)
     archive = data / "nuswide/Groundtruth.zip"
     archive.write_bytes(archive.read_bytes()[:100])
     with pytest.raises(ValueError, match=r"Groundtruth\.zip is not a whole.*Fetch it again"):
-        nuswide.label_matrices()
+        nuswide.labels("train")
 
 
 def test_full_features_come_from_alexnet(data, monkeypatch):

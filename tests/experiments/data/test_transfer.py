@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pro_companion.experiments.data import transfer
-from pro_companion.experiments.data.transfer import DownloadError, Remote
+from pro_companion.experiments.data.transfer import Remote
 
 CONTENT = random.Random(0).randbytes(2**20)
 URLS = ("https://first.invalid/file", "https://second.invalid/file")
@@ -25,70 +25,39 @@ def assert_whole(folder):
     assert (folder / "file.gz").read_bytes() == CONTENT
 
 
-def test_any_number_of_drops_is_survived_if_each_gets_further(publisher, folder, capsys):
+def test_a_dropped_connection_is_resumed_by_this_call_and_by_the_next(publisher, folder):
     publisher.serve(REMOTE, CONTENT)
-    publisher.cut_after = 50_000
-    transfer.fetch(REMOTE)
-    assert_whole(folder)
-    assert [start for _, start in publisher.requests] == list(range(0, len(CONTENT), 50_000))
-    assert "file.gz: 100%" in capsys.readouterr().err
-
-
-def test_drops_that_get_no_further_end_it_and_the_next_call_resumes(publisher, folder):
-    publisher.serve(REMOTE, CONTENT)
-    publisher.cut_after, publisher.resumes = 5000, False
-    with pytest.raises(DownloadError, match=r"first\.invalid/file \(no answer, or the connection"):
+    publisher.cut_after = 150_000
+    with pytest.raises(OSError, match=r"first\.invalid/file or .*second"):
         transfer.fetch(REMOTE)
-    assert (folder / "file.gz.part").read_bytes() == CONTENT[:5000]
-    publisher.cut_after, publisher.resumes = None, True
+    assert not (folder / "file.gz").exists()
+    publisher.cut_after = None
     transfer.fetch(REMOTE)
     assert_whole(folder)
-    assert publisher.requests[-1] == ("first.invalid/file", 5000)
+    starts = [start for _, start in publisher.requests]
+    assert starts == sorted(starts) and starts[-1] > 150_000
 
 
-def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(publisher, folder, monkeypatch):
-    waits = []
-    monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+def test_a_server_that_cannot_resume_sends_the_whole_file(publisher, folder):
     publisher.serve(REMOTE, CONTENT)
-    publisher.busy = [7, 86_400, 1, 1, 2]
-    with pytest.raises(DownloadError, match="answered 429"):
-        transfer.fetch(REMOTE)
-    transfer.fetch(REMOTE)
-    assert_whole(folder)
-    assert waits == [7, 300, 1, 2]
-
-
-@pytest.mark.parametrize("resumes", [True, False])
-@pytest.mark.parametrize(
-    "held", [CONTENT[:5000], b"other bytes", CONTENT, CONTENT + b"more"], ids=len
-)
-def test_whatever_an_earlier_attempt_left(publisher, folder, held, resumes):
-    publisher.serve(REMOTE, CONTENT)
-    publisher.resumes = resumes
-    (folder / "file.gz.part").write_bytes(held)
+    publisher.resumes = False
+    (folder / "file.gz.part").write_bytes(b"other bytes")
     transfer.fetch(REMOTE)
     assert_whole(folder)
 
 
-@pytest.mark.parametrize("first", [{}, {"first.invalid/file": b"<html>Sorry</html>"}])
-def test_a_dead_or_wrong_mirror_gives_way_to_the_next(publisher, folder, first):
-    publisher.files |= first
+def test_a_dead_address_gives_way_to_the_next_through_the_proxy(publisher, folder, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://proxy.invalid")
     publisher.serve(REMOTE, CONTENT, mirror=1)
     transfer.fetch(REMOTE)
     assert_whole(folder)
+    assert publisher.proxies == {"http://proxy.invalid"}
 
 
-@pytest.mark.parametrize(
-    ("remote", "fault"),
-    [
-        (REMOTE, "the checksum differs"),
-        (Remote("set/1.jpg", URLS), "not that kind of file"),
-        (Remote("set/lists.zip", URLS), "not that kind of file"),
-    ],
-)
-def test_a_wrong_file_is_never_kept(publisher, folder, remote, fault):
+@pytest.mark.parametrize("remote", [REMOTE, Remote("set/1.jpg", URLS), Remote("set/a.zip", URLS)])
+def test_a_wrong_file_is_never_kept(publisher, folder, remote):
     publisher.files["first.invalid/file"] = b"<html>Sorry</html>"
-    with pytest.raises(DownloadError, match=f"{fault}.*second.*answered 404"):
+    with pytest.raises(OSError, match="a wrong file"):
         transfer.fetch(remote)
     assert not list(folder.iterdir())
 
@@ -134,8 +103,7 @@ def test_an_interrupted_unpacking_is_finished_and_overwrites_nothing(
     assert len(publisher.requests) == 1 and not list((folder.parent / "downloads").iterdir())
 
 
-@pytest.mark.skipif(not hasattr(tarfile, "data_filter"), reason="needs Python 3.11.4")
 def test_an_archive_cannot_write_outside_its_folder(publisher, folder):
-    with pytest.raises(DownloadError, match="Cannot unpack"):
+    with pytest.raises(ValueError, match="not a whole archive"):
         transfer.unpack(*served_tar(publisher, "../../escaped"))
     assert not (folder.parent / "escaped").exists()

@@ -1,22 +1,72 @@
-"""Time and memory of one fit as the data grow, each in a new process. See :doc:`/book/fast`."""
+"""The time and memory of the default. See :doc:`/book/fast` and :doc:`/book/project`."""
 
 import multiprocessing
 import re
+import tracemalloc
 import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 import torch
 
-from ..encoders.maps import Matrix
-from ..estimators import LabelRanker, PRORanker, PURanker
-from ..feedback import Feedback
-from ..pro.annotators import draw_pairs
-from .timing import timed
+from ...datasets.answers import read_feedback
+from ...encoders.maps import Matrix
+from ...estimators import LabelRanker, PRORanker, PURanker
+from ...feedback import Feedback
+from ...metrics import ranking_loss
+from ...pro.annotators import draw_pairs
+from ...pu.deficits import drop_labels
+from ..data import catalogue
+from ..leaderboard import weak_labels
+from ..per_label import logistic_scores
+from .timing import Contestants, Row, race, timed
+
+
+def fitting(dataset: str, kind: str, device: torch.device) -> Contestants:
+    """The default and scikit-learn, with as many cores, on comparisons or on half of the tags."""
+    train, test = catalogue.split(dataset)
+    q = train.Y.shape[1]
+    if kind == "pro":
+        weak = weak_labels(dataset, train.Y, seed=0)
+    else:
+        weak = drop_labels(train.Y, 0.5, random_state=0)
+    model = PRORanker(n_labels=q) if kind == "pro" else PURanker()
+    model.set_params(device=device, random_state=0)
+    rival = partial(logistic_scores, seed=0, jobs=min(q, torch.get_num_threads()))
+    return {
+        "ours": lambda: ranking_loss(test.Y, model.fit(train.X, weak).decision_function(test.X)),
+        "scikit-learn": lambda: ranking_loss(test.Y, rival(train.X, weak, q, test.X)),
+    }
+
+
+def questions(device: torch.device, repeats: int, items: int = 100_000) -> Iterator[Row]:
+    """Choosing 1,000 questions about 1,000 labels, which is "ours", and scoring every item."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((items, 384), np.float32)  # As a small encoder of texts gives.
+    item = np.arange(500).repeat(40)  # The model's quality has no bearing on the cost.
+    label = np.arange(len(item)) % 1000
+    answers = pd.DataFrame({"item": item, "label": [f"label {j}" for j in label]})
+    feedback = read_feedback(answers.assign(answer=X[item, label % X.shape[1]] > 1))
+    model = LabelRanker(l2=1.0, kernel="linear", max_iter=3, device=device, random_state=0)
+    model.fit(X[:500], feedback)
+    contestants = {
+        "ours": lambda: model.next_questions(X, feedback, 1000),
+        "scoring every item": lambda: model.decision_function(X),
+    }
+    peaks = {}
+    for name, work in contestants.items():
+        tracemalloc.start()
+        work()
+        peaks[name] = tracemalloc.get_traced_memory()[1] / 1e9
+        tracemalloc.stop()
+    for row in race(lambda _: contestants, device, repeats, warm=False):
+        yield row | {"added_gb": peaks[str(row["contestant"])]}
 
 
 class Size(NamedTuple):
@@ -72,9 +122,8 @@ def _problem(size: Size) -> tuple[Matrix, Matrix | Feedback]:
     n = size.examples
 
     def scattered(width: int, count: int) -> Matrix:
-        columns = np.arange(count) * (width // count) + rng.integers(
-            width // count, size=(n, count)
-        )
+        stride = width // count
+        columns = np.arange(count) * stride + rng.integers(stride, size=(n, count))
         parts = np.ones(n * count, np.float32), columns.ravel(), np.arange(n + 1) * count
         return scipy.sparse.csr_array(parts, (n, width))
 
@@ -92,7 +141,7 @@ def _problem(size: Size) -> tuple[Matrix, Matrix | Feedback]:
     return X, feedback + Feedback.from_comparisons([busy, *[[]] * (n - 1)])
 
 
-def measure(size: Size, device: str) -> dict[str, float]:
+def measure(size: Size, device: str) -> Row:
     """Fit once, after a tiny fit that loads the libraries."""
     warnings.simplefilter("ignore", UserWarning)  # They are about the random answers.
     ranker = {"pro": PRORanker, "pu": PURanker, "mixed": LabelRanker}[size.kind]
@@ -106,10 +155,8 @@ def measure(size: Size, device: str) -> dict[str, float]:
     return times | memory
 
 
-def rows(
-    sizes: Mapping[str, Size], device: torch.device, repeats: int
-) -> Iterator[dict[str, object]]:
-    """A row for each size and repeat."""
+def scale(sizes: Mapping[str, Size], device: torch.device, repeats: int) -> Iterator[Row]:
+    """A row for each size and repeat, each fitted in a new process."""
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         for repeat in range(repeats):
