@@ -327,6 +327,7 @@ def test_sheets_keep_their_keys_in_a_frame_a_split_and_beside_other_tables():
     assert pc.read_feedback(table)[[N - 1, 5]].item.tolist() == [1]
     found = pd.DataFrame({"text": [TEXTS[2]], "label": LABELS[2], "answer": "yes"})
     assert reached(pc.read_feedback([table, found]), texts, order)
+    assert reached(pc.read_feedback(found) + pc.read_feedback(table), texts, order)
 
 
 def test_answers_about_different_items_in_one_row_are_no_repeats():

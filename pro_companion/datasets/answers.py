@@ -72,8 +72,9 @@ def read_feedback(
     ledger = Ledger(None if items is None else Items.given(items, folder), names)
     for one in sources:
         table = open_table(one, encoding, roles, ledger.given, names)
-        is_export = isinstance(table, TaskTable)  # It has applied the roles itself.
-        own = ({}, ["text"] * bool({"text", "path"} & ignored)) if is_export else (roles, ignored)
+        own: tuple[Roles, Iterable[str]] = roles, ignored
+        if isinstance(table, TaskTable):  # It has applied the roles itself.
+            own = {}, ["text"] if ignored & {"text", "path"} else []
         declared = names or getattr(table, "classes", None)
         try:
             ledger.add(Layout(table, *own, ledger.given, declared, tag_separator))

@@ -59,13 +59,18 @@ def select(where: object, names: Sequence[str], wanted: Labels, fix: str = "") -
     return found
 
 
+def spelling(name: str) -> str:
+    """A name without the slips of typing: case, spacing and a full stop."""
+    return fold(name).rstrip(".")
+
+
 def columns_named(asked: Sequence[str], names: Sequence[str]) -> list[int]:
-    """The place of each name, in any case if that leaves only one; or -1."""
-    counts = Counter(map(fold, names))
-    place = {fold(name): j for j, name in enumerate(names) if counts[fold(name)] == 1}
+    """The place of each name, in any spelling if that leaves only one; or -1."""
+    counts = Counter(map(spelling, names))
+    place = {spelling(name): j for j, name in enumerate(names) if counts[spelling(name)] == 1}
     exact = lookup(asked, names).tolist()
     return [
-        j if j >= 0 else place.get(fold(name), -1) for name, j in zip(asked, exact, strict=True)
+        j if j >= 0 else place.get(spelling(name), -1) for name, j in zip(asked, exact, strict=True)
     ]
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from .._support.caller import warn
 from .._support.names import show
-from ..feedback.paths import SUFFIXES, PathFinder
+from ..feedback.items import Items
+from ..feedback.paths import SUFFIXES
 from . import meanings
 from .columns import LabelCoding, names_of, select
 from .images import Photos
@@ -105,27 +106,14 @@ def _photographs(root: Path) -> list[Path]:
 def _locate(root: Path, sheet: Table, column: int) -> list[Path]:
     """The photograph that each cell of that column names."""
     photos = _photographs(root)
-    finder = PathFinder(photos, root, sheet.path.parent)
-    paths = []
-    absent = {}
-    for line, cells in sheet.rows(column + 1):
-        cell = cells[column]
-        found = [photos[place] for place in finder.find(cell)]
-        if len(found) > 1:
-            raise ValueError(
-                f"{sheet.at(line)}: {show([cell])} could be any of "
-                f"{show(p.relative_to(root) for p in found)} in {root}. Write its path from there."
-            )
-        if not found:
-            absent[line] = cell
-        paths += found
-    if absent:
-        (line, cell), *others = absent.items()
-        more = f" Nor are {len(others):,} more: {show(c for _, c in others)}." if others else ""
+    cells = {line: row[column] for line, row in sheet.rows(column + 1)}
+    found = Items(len(photos), None, photos, folder=sheet.path.parent).rows(list(cells.values()))
+    if absent := [line for line, row in zip(cells, found, strict=True) if row < 0]:
         raise ValueError(
-            f"{sheet.at(line)}: {show([cell])} is not a photograph in {root}. Write its "
-            f"path from that folder, or delete the row.{more}"
+            f"{sheet.at(absent[0])}: {show(cells[line] for line in absent)} is not a photograph in "
+            f"{root}, or fits several. Write its path from that folder, or delete the row."
         )
+    paths = [photos[row] for row in found]
     if unlisted := sorted(set(photos) - set(paths)):
         warn(
             f"{sheet.path} has no row for {len(unlisted):,} photograph(s), which are left out: "

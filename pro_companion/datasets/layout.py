@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from .._support.names import fold, show
@@ -26,7 +28,7 @@ ITEM_COLUMNS = (
 _VAGUE_LABELS = ("class", "category")
 _LABELS = ("label", "labels", "label name", "tags", "tag", "keywords", *_VAGUE_LABELS)
 _PERSON = re.compile(
-    r"((.* )?(annotator|worker|rater|judge|labell?er|coder)|user|completed by)( ?(id|name))?"
+    r"(.* )?(annotator|worker|rater|judge|labell?er|coder|completed by)( ?id| name)?"
 )
 _OF_SHEETS = ("id", "description", "chance", "probability")
 KNOWN_COLUMNS = (*ROLES, *ITEM_COLUMNS, *_LABELS, *OUTCOME_COLUMNS, *RANKED_COLUMNS[1])
@@ -63,32 +65,28 @@ class Layout:
         self._is_saved = not isinstance(getattr(table, "frame", None), Sheet)
         named = {role: select(table.path, table.header, names) for role, names in roles.items()}
         self._roles = {role: columns[0] for role, columns in named.items()}
-        self._taken = {*sum(named.values(), select(table.path, table.header, ignore))}
-        self.item = (
-            self._roles["item"] if "item" in named else item_column(table, self._taken, given)
-        )
+        self._taken = {*select(table.path, table.header, ignore), *chain(*named.values())}
+        self.item = named["item"][0] if "item" in named else item_column(table, self._taken, given)
         self._taken.add(self.item)
-        self.key = self._claim(
-            "", [j for j in table.find("key") if any(map(KEY.search, table.written(j)))]
+        keys = [j for j in table.find("key") if any(map(KEY.search, table.written(j)))]
+        self.key = self._claim("key", keys)
+        self.shown = self._claim("shown", table.find("text", "path"))
+        self.id = self._claim("id", [] if "item" in named else table.find("id"))
+        self._taken.update(table.find(*_OF_SHEETS) if keys else ())
+        spelled = enumerate(" ".join(words(name)) for name in table.header)
+        people = [j for j, name in spelled if _PERSON.fullmatch(name)]
+        self.annotator = self._claim(
+            "annotator", people + table.find("user", "user id", "username")
         )
-        self.shown = self._claim("", table.find("text", "path"))
-        self.id = self._claim("", table.find("id") if "item" not in named else [])
-        self._taken.update(table.find(*_OF_SHEETS) if self.key is not None else ())
-        people = [
-            j for j, name in enumerate(table.header) if _PERSON.fullmatch(" ".join(words(name)))
-        ]
-        people.sort(key=lambda j: "user" in words(table.header[j]))  # A user may be the author.
-        self.annotator = self._claim("annotator", people)
+
         labelled = [] if only_pairs else named.get("label") or with_siblings(table, _LABELS)
         self.pairs = find_pairs(table, self._roles, self._taken, labelled, self._known)
-        self.label: int | None = None
-        self.answer: int | None = None
-        self.tags: list[int] = []
-        self._find_labels(labelled)
+        self.label, self.answer, self.tags = self._label_columns(labelled)
+        self._taken.update(self.columns)
         self._check(only_pairs)
-        self._lists: dict[str, list[str]] = {}
-        if self.tags:
-            self._lists = tag_lists(table, self.tags, label_names, tag_separator)[0]
+        self._lists = (
+            tag_lists(table, self.tags, label_names, tag_separator)[0] if self.tags else {}
+        )
         self._check_unread()
 
     @property
@@ -136,40 +134,40 @@ class Layout:
     def _free(self) -> list[int]:
         return [j for j, name in enumerate(self.table.header) if name and j not in self._taken]
 
-    def _find_labels(self, found: list[int]) -> None:
+    def _label_columns(self, found: list[int]) -> tuple[int | None, int | None, list[int]]:
         """The column of labels and that of their answers; and the columns of tags."""
         table = self.table
         is_told = bool(self._roles.keys() - {"item", "annotator"})
-        if (pairs := self.pairs) and "label" not in self._roles:
+        if self.pairs and "label" not in self._roles:
             # In a table from Feedback.to_frame, the first candidate's column is also the label's.
-            shared = pairs.columns - set(table.find("label") if pairs.candidates else ())
-            found = [j for j in found if j not in shared and j != pairs.outcome]
+            found = [j for j in found if j not in self.pairs.columns or j in self._shared]
             # One that is filled in beside every comparison may only describe the item.
-            for j in set(found if is_told else table.find(*_VAGUE_LABELS)) - pairs.sides:
+            for j in set(found if is_told else table.find(*_VAGUE_LABELS)) - self._shared:
                 if all(cells[j] for _, cells in table.rows() if self._is_pair(cells)):
                     found = [k for k in found if k != j]
-        if (label := self._claim("label", found)) is not None:
-            written = table.written(label)
-            lists = [parts for cell in written if len(parts := re.split(" *[|;,] *", cell)) > 1]
-            # A name may hold a comma, and be no list.
-            self._has_lists = len(found) > 1 or any(written.keys() & parts for parts in lists)
-            is_vague_enough = not is_told and (self.key is not None or not self._has_lists)
-            self.answer = self._claim(
-                "answer", [meanings.answer_column(table, self._free(), is_vague_enough)]
-            )
-            self.label = label if self.answer is not None or self.key is not None else None
-            beside = table.find("tags", "tag", *["keywords"] * (not is_told)) * (
-                "label" not in self._roles
-            )
-            self.tags = (
-                found if self.label is None else [j for j in beside if j in self._free()][:1]
-            )
-        self._taken |= {*self.columns}
-        if len(found) > 1 and self.label is not None:
+        if (label := self._claim("label", found)) is None:
+            return None, None, []
+        written = table.written(label)
+        lists = [parts for cell in written if len(parts := re.split(" *[|;,] *", cell)) > 1]
+        # A name may hold a comma, and be no list.
+        self._has_lists = len(found) > 1 or any(written.keys() & parts for parts in lists)
+        usual = meanings.answer_column(table, self._free(), not (is_told or self._has_lists))
+        if (answer := self._claim("answer", [usual])) is None and self.key is None:
+            return None, None, found
+        if len(found) > 1:
             raise ValueError(
                 f"{table.path}: which of {show(table.header[j] for j in found)} is answered? Name "
                 "one with columns={'label': ...}, or name the answers' column in ignore=."
             )
+        beside = table.find("tags", "tag") + ([] if is_told else table.find("keywords"))
+        tags = None if "label" in self._roles else self._claim("tags", beside)
+        return label, answer, [] if tags is None else [tags]
+
+    @cached_property
+    def _shared(self) -> set[int]:
+        """The column, if any, that holds both a question's label and a comparison's first."""
+        labels = {*self.table.find("label"), self._roles.get("label", -1)}
+        return labels & self.pairs.sides if self.pairs else set()
 
     def _check(self, only_pairs: bool) -> None:
         table = self.table
@@ -183,16 +181,13 @@ class Layout:
                 f"{'For yes/no answers or tags, use read_feedback.' if only_pairs else rest}"
             )
         # Qualtrics' second row rewords the headings, or puts the questions. Its third is JSON.
-        first, second = [*table.top, [], []][:2]
-        signs: int = any(re.fullmatch(r"Q\d+(_\d+)?", name) for name in table.header)
-        signs += sum(
-            len(w := words(c)) > 1 and w == words(n)
-            for c, n in zip(first, table.header, strict=False)
-        )
-        signs += any(
-            re.fullmatch(r".*\?|(\w+ ){3}[^|;,]+", first[j]) for j in self.columns if first
-        )
-        if signs + any('"ImportId"' in cell for cell in second) > 1:
+        first, second = [*table.top, table.header, table.header][:2]
+        spellings = zip(map(words, first), map(words, table.header), strict=True)
+        signs = [len(cell) > 1 and cell == name for cell, name in spellings]
+        signs.append(any(re.fullmatch(r"Q\d+(_\d+)?", name) for name in table.header))
+        signs.append(any(re.fullmatch(r".*\?|(\w+ ){3}[^|;,]+", first[j]) for j in self.columns))
+        signs.append(any('"ImportId"' in cell for cell in second))
+        if table.top and sum(signs) > 1:
             raise ValueError(
                 f"{table.at(next(table.rows())[0])}: {show(first)} looks like a second header row, "
                 "as Qualtrics writes one or two. Delete them, or pass pandas.read_csv(path, "
@@ -219,17 +214,13 @@ class Layout:
                 sides = [side(cell, titles) for cell in written if len(titles) == 2]
                 is_doubtful |= set(sides) == {0, 1}
             elif not answers:  # The sheet may have been ticked somewhere else.
-                is_doubtful |= (
-                    bool(written) if self.key is not None else meanings.holds_answers(written)
-                )
+                is_doubtful |= meanings.holds_answers(written)
+                is_doubtful |= self.key is not None and bool(written)
             if is_doubtful:
                 raise meanings.doubt(table, j)
 
     def _is_pair(self, cells: list[str]) -> bool:
-        sides = self.pairs.sides if self.pairs else ()
-        return any(
-            cells[j] for j in sides if fold(self.table.header[j]) != "label" and j != self.label
-        )
+        return bool(self.pairs and any(cells[j] for j in self.pairs.sides - self._shared))
 
     def _labels(self, line: int, cells: list[str]) -> list[str]:
         """A question's label, or its labels if the cell is plainly a list."""

@@ -35,7 +35,8 @@ class Ledger:
         self._answers = array("i")
         self._ends: list[int] = []  # Of each table's answers.
         self._rows: list[int] = []  # Of the mentions, among items=.
-        self._seen: list[int] | None = []  # By taggers, as long as every table of tags tells.
+        self._seen: list[int] = []  # The mentions that a tagger looked at,
+        self._tells_seen = True  # if every table of tags says so.
         self._are_tasks = False
 
     def add(self, layout: Layout) -> None:
@@ -63,7 +64,8 @@ class Ledger:
                 self._answers.extend(() if kind is None else (item, kind, label, other, person))
         self._ends.append(len(self._answers) // _WIDTH)
         if any(kind == Kind.TAG for said in meanings.values() for kind, *_ in said):
-            self._seen = None if None in (table.unseen, self._seen) else [*self._seen, *seen]  # type: ignore[misc]
+            self._seen += seen
+            self._tells_seen &= table.unseen is not None
         # Label Studio numbers its tasks, and those numbers are not rows'.
         is_flat = table.find("annotation_id", "lead_time") and table.header[layout.item] == "id"
         self._are_tasks |= bool(is_flat or getattr(table, "by_number", False))
@@ -85,13 +87,12 @@ class Ledger:
         return feedback if kept.all() else feedback.only(kept)
 
     def _all(self, as_text: bool) -> Feedback:
-        mention, kind, label, other, person = (
-            np.frombuffer(self._answers, "i").reshape(-1, _WIDTH).T
-        )
+        answers = np.frombuffer(self._answers, "i").reshape(-1, _WIDTH)
+        mention, kind, label, other, person = answers.T
         rows, n_items, ids, origins = self._items(as_text)
         place, n_labels, names = self._label_columns(as_text)
         tagged = np.unique(place[label[kind == Kind.TAG]])
-        tells = self._seen is not None and len(tagged) > 0
+        tells = self._tells_seen and len(tagged) > 0
         return Feedback(
             item=rows[mention],
             kind=kind.astype(np.int64),
@@ -103,7 +104,7 @@ class Ledger:
             label_names=names,
             items=ids,
             annotator_names=list(self._people)[1:],
-            skipped=np.setdiff1d(np.arange(n_items * tells), rows[self._seen or []]),
+            skipped=np.setdiff1d(np.arange(n_items * tells), rows[self._seen]),
             unoffered=np.setdiff1d(np.arange(n_labels if len(tagged) else 0), tagged),
             others_skipped=tells,
             in_order=self.given is not None,
@@ -127,9 +128,7 @@ class Ledger:
             )
         if layout.key is None:
             distinct(given.texts or (), "items")
-        named = (
-            given if given.texts else Items(given.n, pd.RangeIndex(given.n).astype(str))
-        )  # Numbers as ids.
+        named = given if given.texts else Items(given.n, pd.RangeIndex(given.n).astype(str))
         rows = named.rows([getattr(mention, "number", mention) for mention in mentions])
         for mention, row in zip(mentions, rows.tolist(), strict=True):
             origin = mention if isinstance(mention, Origin) else Origin(mention)
@@ -152,9 +151,8 @@ class Ledger:
         """Each mention's row; the number of rows, and their ids; and each mention's origin."""
         mentions = list(self._mentions)
         cells = [getattr(mention, "number", mention) for mention in mentions]
-        numbers = (
-            None if self.given or as_text or self._are_tasks else _numbers(cells, limits.LINES)
-        )
+        are_ids = self.given or as_text or self._are_tasks
+        numbers = None if are_ids else _numbers(cells, limits.LINES)
         if self.given:
             rows = np.array(self._rows, np.int64)
             n_items = self.given.n
@@ -164,11 +162,9 @@ class Ledger:
             n_items = len(names)
             ids = list(names)
         else:
-            keyed = (
-                _row(m) if getattr(m, "key", "") else n
-                for m, n in zip(mentions, numbers, strict=True)
-            )
-            rows = np.fromiter(keyed, np.int64)
+            rows = np.array(numbers, np.int64)
+            keyed = [at for at, mention in enumerate(mentions) if getattr(mention, "key", "")]
+            rows[keyed] = [_row(mentions[at]) for at in keyed]
             n_items = int(rows.max(initial=-1)) + 1
             limits.check("The sheets", n_items, limits.LINES, "items")
             ids = None
@@ -179,9 +175,8 @@ class Ledger:
             if numbers is not None:
                 origins[at] = origin._replace(number=str(numbers[at]))
             elif origin is not plain:
-                origins[at] = Origin(
-                    "", origin.shown, origin.key, bool(self.given and rows[at] >= 0)
-                )
+                is_settled = bool(self.given and rows[at] >= 0)
+                origins[at] = Origin("", origin.shown, origin.key, is_settled)
             if rows[at] < 0:
                 rows[at] = min(_row(origin), n_items - 1)
         return rows, n_items, ids, origins
@@ -192,9 +187,8 @@ class Ledger:
         numbers = None if as_text or names is not None else _numbers(self._where, 10**18)
         if numbers and min(numbers) == 0 and max(numbers) < limits.LABELS:
             return np.array([*numbers, NOBODY]), max(numbers) + 1, None
-        places, names = label_places(
-            self._where, [*map(str, sorted({*numbers}))] if numbers else names
-        )
+        names = list(map(str, sorted(set(numbers)))) if numbers else names
+        places, names = label_places(self._where, names)
         return np.array([*places.values(), NOBODY]), len(names), names
 
 
@@ -206,9 +200,8 @@ def _mention(layout: Layout, line: int, cells: list[str]) -> str | Origin:
             f"{layout.table.where(line, layout.key or 0)}: {show([key])} is not a key as the sheet "
             "was written with. Restore it, or delete the row."
         )
-    shown = layout.text(cells, layout.shown).removeprefix(
-        f"{cell}: "
-    )  # As sheets of 0.1.0 have it.
+    # The recipe of 0.1.0 put the row's number before its text.
+    shown = layout.text(cells, layout.shown).removeprefix(f"{cell}: ")
     beside = layout.text(cells, layout.id) if cell.isdecimal() and not key else ""
     if key or (cell and (shown or beside)):
         return Origin(cell or key, shown, key, False, beside)  # pandas blanks an id such as NA.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .._support.names import fold, show
 from ..feedback import Kind
-from .columns import words
+from .columns import spelling, words
 from .meanings import TIE_WORDS, UNSURE_WORDS, holds_answers, yes_or_no
 from .tables import Table
 
@@ -91,7 +91,8 @@ class Pairs:
         is_ranked = self.ranked and not (shown and shown != written and points)
         columns = (self.ranked if is_ranked else self.candidates) or ()
         first, second = names = [cells[j] for j in columns]
-        if not (first and second) or first == second:
+        are_listed = first != second and first in self.label_names and second in self.label_names
+        if not (first and second) or (spelling(first) == spelling(second) and not are_listed):
             empty = [self.table.header[j] for j in columns if not cells[j]]
             fault = f"{show(empty)} is empty" if empty else f"{first!r} is compared with itself"
             raise ValueError(f"{self.table.at(line)}: {fault}. Even a tie names two labels.")

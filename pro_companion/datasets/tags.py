@@ -3,7 +3,6 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from .columns import (
     is_label,
     label_code,
     select,
+    spelling,
     words,
 )
 from .tables import Table
@@ -112,15 +112,13 @@ def tag_matrix(
 def label_places(
     where: Mapping[str, str], names: list[str] | None
 ) -> tuple[dict[str, int], list[str]]:
-    """The column of each label, which is written at that place; and the columns' names."""
+    """The column of each label, which is written at that place; and the columns' names.
+
+    Without ``names``, spellings such as sky and Sky are one label.
+    """
     if names is None:
-        names = sorted(where)
-        spellings = Counter(fold(name).rstrip(".") for name in names)
-        if twins := [name for name in names if spellings[fold(name).rstrip(".")] > 1]:
-            raise ValueError(
-                f"{where[twins[0]]}: {show(twins)} differ only in case, spacing or a full stop. "
-                "Give label_names= with one spelling, or with each if they are different labels."
-            )
+        plainest = sorted(where, key=lambda name: (len(name.encode()), name.swapcase()))
+        names = sorted({spelling(name): name for name in reversed(plainest)}.values())
     places = dict(zip(where, columns_named(list(where), names), strict=True))
     for label in (label for label in where if places[label] < 0):
         raise ValueError(

@@ -40,7 +40,7 @@ def read(source: Any, encoding: str | None = None) -> tuple[Path, str | pd.DataF
             "arrays of answers, use Feedback.from_tags, from_answers or from_comparisons."
         )
     if isinstance(data, bytes):
-        data = _unpacked(path, data)
+        data = _unpacked(path, data) if data else ""
     if isinstance(data, pd.DataFrame):
         return path, data
     text = _decoded(path, data, encoding) if isinstance(data, bytes) else data
@@ -91,7 +91,7 @@ def _unpacked(path: Path, packed: bytes) -> bytes | str | pd.DataFrame:
             f'{path}: {error} For most: pip install "pro-companion[tables]"'
         ) from None
     except Exception as error:  # Each decompressor has errors of its own, with no common base.
-        raise ValueError(f"{path} cannot be unpacked: {error}.") from None
+        raise ValueError(f"{path} cannot be read: {error}.") from None
 
 
 def _workbook(file: IO[bytes]) -> str:

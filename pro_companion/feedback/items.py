@@ -109,9 +109,8 @@ class Items:
         """The row of an answer's item, or -1. Its table's rows alone would give ``expected``."""
         if origin.key:
             return self._by_key(origin, expected)
-        row = (
-            self._by_id.get(_digest(origin.number), -1) if origin.number and self.ids else expected
-        )
+        is_id = origin.number and self.ids
+        row = self._by_id.get(_digest(origin.number), -1) if is_id else expected
         if origin.id and self._by_id.get(_digest(origin.id), row) != row:
             raise ValueError(
                 f"Item {origin.number} has the id {show([origin.id])} beside it, which is another "

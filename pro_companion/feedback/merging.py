@@ -131,18 +131,15 @@ def _on_the_same_labels(*parts: Feedback) -> list[Feedback]:
 
 def _on_the_same_items(first: Feedback, second: Feedback) -> tuple[Feedback, Feedback]:
     """Both over the items of their sum. The first also says how those are known."""
+    if not any(part.items and part.in_order for part in (first, second)):
+        first, second = (
+            _with_any_ids(a) if b.items else a for a, b in [(first, second), (second, first)]
+        )
     ids = first.items if first.items == second.items else _union(first.items, second.items)
     sources = [part for part in (first, second) if part.items == ids]
     in_order = any(part.in_order for part in sources)
     index = next((part.index for part in sources if part.index is not None), None)
     if first.items != second.items:
-        for part in first, second:
-            origins = [None] * len(part.item) if part.origin is None else part.origin
-            if not (part.items or in_order or all(origin and origin.key for origin in origins)):
-                raise ValueError(
-                    "Of the two sets of feedback only one has ids. Give both the ids of X, in "
-                    "order: read_feedback(..., items=ids), or feedback.with_items(ids)."
-                )
         first, second = (part.with_items(ids or ()) for part in (first, second))
     elif (rows := rows_by_id(second.index, first.index, "the second feedback")) is not None:
         second = second.at_rows(rows, len(first))
@@ -153,6 +150,17 @@ def _on_the_same_items(first: Feedback, second: Feedback) -> tuple[Feedback, Fee
             "Give both a row for every item, or read both with items=."
         )
     return replace(first, in_order=in_order, index=index), second
+
+
+def _with_any_ids(part: Feedback) -> Feedback:
+    """Beside ids in no stated order, rows' numbers can stand only for answers that have keys."""
+    origins = [None] * len(part.item) if part.origin is None else part.origin
+    if not (part.items or all(origin and origin.key for origin in origins)):
+        raise ValueError(
+            "Of the two sets of feedback only one has ids. Give both the ids of X, in order: "
+            "read_feedback(..., items=ids), or feedback.with_items(ids)."
+        )
+    return replace(part, items=part.items or list(map(str, range(len(part)))), in_order=False)
 
 
 def _column(parts: list[Feedback], name: str) -> np.ndarray | None:

@@ -41,6 +41,7 @@ def read(tmp_path):
         "# checks, round 1\n# " + CLEAN,
         CLEAN.replace("\n7,NA", "\nitem,label,answer,annotator\n7,NA"),
         CLEAN.replace("sky,,", "sky"),
+        CLEAN.replace("sky,yes", "SKY.,yes"),
         CLEAN.replace("yes", "TRUE").replace(",no", ",False"),
         CLEAN.replace("yes", "1.0").replace(",no", ",0.0"),
         CLEAN.replace("yes", "+1").replace(",no", ",-1"),
@@ -176,7 +177,6 @@ def test_an_answer_that_is_not_sure_is_left_out(read, word):
         ("item,label,answer,skipped\na,x,no,1", "does 'skipped' say", {"ignore": ["skipped"]}),
         ("item,label_1,label_2,y\na,p,q,1\nb,p,q,2", "does 'y' say", {"ignore": ["y"]}),
         ("item,label\na,x\nb,Absent", "look like answers", {"label_names": ["x", "Absent"]}),
-        ("item,label\na,sky\nb,Sky", "differ only in case", {"label_names": ["sky"]}),
         ('item,tags\na,"Owls, hawks"\nb,Foxes', "'hawks' one whole tag", {"tag_separator": ","}),
     ],
 )

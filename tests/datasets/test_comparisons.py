@@ -54,9 +54,12 @@ def test_other_column_names(read):
     assert table.comparisons.tolist() == [[[1, 0]]]
 
 
-def test_labels_that_differ_in_case_are_refused(read):
-    with pytest.raises(ValueError, match="'Sky', 'sky'"):
-        read(CLEAN + "8,Sky,sun")
+def test_labels_that_differ_in_case_are_one_unless_both_are_listed(read):
+    assert read(CLEAN + "8,Sky,sun").label_names == ["Fog", "sky", "sun"]
+    with pytest.raises(ValueError, match="compared with itself"):
+        read(CLEAN + "8,Sky,sky")
+    table = read(CLEAN + "8,Sky,sky", label_names=["Sky", "sky", "sun", "Fog"])
+    assert table.comparisons[2, 0].tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_photographs_without_a_row_are_pointed_out(read):
 def test_a_name_that_fits_two_photographs(read, tmp_path):
     (tmp_path / "more").mkdir()
     (tmp_path / "more/a.jpg").touch()
-    with pytest.raises(ValueError, match=r"line 2: 'a.jpg' could be any of"):
+    with pytest.raises(ValueError, match=r"line 2: 'a.jpg' .* fits several"):
         read("file,tags\na.jpg,sky")
 
 
@@ -81,7 +81,7 @@ def test_the_folder_and_its_table_must_exist(tmp_path):
 
 
 def test_missing_photographs_are_reported_together(read):
-    with pytest.raises(ValueError, match=r"line 2: 'x.jpg' .* 2 more: 'y.jpg', 'z.jpg'"):
+    with pytest.raises(ValueError, match=r"line 2: 'x.jpg', 'y.jpg', 'z.jpg'"):
         read("file,tags\nx.jpg,sky\na.jpg,sun\ny.jpg,\nz.jpg,sky")
 
 

@@ -69,7 +69,7 @@ def test_compression_is_recognised_without_a_suffix(tmp_path, pack):
 
 @pytest.mark.parametrize("pack", PACKERS)
 def test_an_interrupted_download(tmp_path, pack):
-    with pytest.raises(ValueError, match="cannot be unpacked"):
+    with pytest.raises(ValueError, match="cannot be read"):
         read(tmp_path, pack(TEXT.encode())[:-9])
 
 

@@ -94,7 +94,8 @@ import pro_companion as pc
 Path("pid").write_text(str(os.getpid()))
 photos = sorted(Path("photos").glob("*.png"))
 names = ["sun", "lake", "pond"]
-model = pc.LabelRanker(encoder="./siglip", label_names=names, descriptions={{"sun": {MARKUP!r}}}, random_state=0)
+model = pc.LabelRanker(encoder="./siglip", label_names=names, random_state=0)
+model.set_params(descriptions={{"sun": {MARKUP!r}}})
 """
 FIRST = 'pc.ask(model.fit(photos[:16]).next_questions(photos[:16], n=9), "answers.csv", "p1")'
 SECOND = """
