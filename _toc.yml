@@ -49,7 +49,7 @@ parts:
       - file: book/encoders
       - file: book/datasets
       - file: book/running
-      - file: book/upgrading
+      - file: book/changelog
       - file: book/fast
       - file: book/contributing
       - file: book/bibliography

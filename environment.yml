@@ -1,12 +1,12 @@
-# conda env create -f environment.yml, in the repository's root. pyproject.toml has the same list.
+# conda env create -f environment.yml, in the repository's root. pip adds the rest of pyproject.toml.
 name: pro-companion
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - python=3.11
-  - pytorch>=2.11
-  - torchvision>=0.26
+  - pytorch>=2.10
+  - torchvision>=0.25
   - numpy>=1.26
   - scipy>=1.12
   - pandas>=2.1
@@ -17,8 +17,6 @@ dependencies:
   - tqdm>=4.66
   - beautifulsoup4>=4.12
   - xopen>=2
-  - requests>=2.32
-  - urllib3>=2.6.3
   - filelock>=3.30
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16
