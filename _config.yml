@@ -48,6 +48,7 @@ sphinx:
     nitpick_ignore_regex:
       - ["py:.*", '(numpy|torch|pandas|scipy|sklearn|pathlib|collections)\..*']
       - ["py:class", "optional|sequence|paths"]
+    toc_object_entries_show_parents: hide
     myst_heading_anchors: 3
     # Without this, MathJax prints an undefined command in red, and reports no error.
     mathjax3_config:

@@ -56,7 +56,7 @@ STYLES = {
     "scikit-learn": ("scikit-learn", INDIGO, "s"),
     "majority-vote": ("majority vote", GREY, "o"),
     "dawid-skene": ("Dawid-Skene", PINK, "D"),
-    "frequency": ("label frequency", GREY, "d"),
+    "frequency": ("fixed list, by frequency", GREY, "d"),
     "full-labels": ("full labels", BLACK, "*"),
     "pair": ("random pairs", GREEN, "X"),
     "yes-no": ("yes or no", INDIGO, "o"),
@@ -67,6 +67,7 @@ STYLES = {
 
 # These often coincide with another method, which then shows inside their marker.
 _HOLLOW = {"u-pro", "u-pro-hinge", "u-ccmn", "method-1", "method-2", "method-3"}
+_LEVEL = {"full-labels": ":", "frequency": "-."}
 
 AXES = {
     "K": "comparisons an example, K",
@@ -75,6 +76,8 @@ AXES = {
     "hamming_loss": "Hamming loss ↓",
     "coverage": "coverage ↓",
     "average_precision": "average precision ↑",
+    "mean_recall": "mean recall over labels ↑",
+    "steps": "steps, of one example each",
     "micro_f1": "micro-F1 ↑",
     "mean_class_ap": "mAP ↑",
 }
@@ -130,13 +133,13 @@ def stand_ins(rows: pd.DataFrame) -> pd.DataFrame:
 def curves(ax: Axes, rows: pd.DataFrame, x: str, y: str, methods: Sequence[str]) -> None:
     """Each method's mean of ``y`` against ``x``, with a band of one standard deviation.
 
-    Full labels do not depend on ``x``, so they are a level line.
+    Full labels and the fixed list do not depend on ``x``, so they are level lines.
     """
     for method in methods:
         runs, look = rows[rows["method"] == method].groupby(x)[y], style(method)
         mean, spread = runs.mean().dropna(), runs.std().fillna(0)
-        if len(mean) and method == "full-labels":
-            ax.axhline(mean.mean(), color=look["color"], label=look["label"], ls=":", lw=1.2)
+        if len(mean) and method in _LEVEL:
+            ax.axhline(mean.mean(), color=BLACK, label=look["label"], ls=_LEVEL[method], lw=1.1)
         elif len(mean):
             look |= {"ms": 8, "mfc": "none"} if method in _HOLLOW else {}
             ax.plot(mean, lw=1.3, **look)

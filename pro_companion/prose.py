@@ -25,18 +25,13 @@ def summary(
 ) -> pd.DataFrame:
     """A table of mean ± standard deviation over repeats, with a row for each method."""
     runs = rows.groupby(["method", columns], sort=False)[metric]
-    spread = runs.std().map(lambda value: "" if pd.isna(value) else f" ± {value:.3f}")
-    table = (runs.mean().map("{:.3f}".format) + spread).unstack()
-    table = table.reindex(
-        index=[m for m in methods if m in table.index], columns=rows[columns].unique()
-    )
+    spread = runs.std().map(" ± {:.3f}".format).replace(" ± nan", "")
+    table = (runs.mean().map("{:z.3f}".format) + spread).unstack()
+    table = table.loc[[m for m in methods if m in table.index], rows[columns].unique()].fillna("")
     names = {method: look[0] for method, look in STYLES.items()}
-    titles = {v: DATASETS.get(v, v) for v in table.columns}
-    if "recorded" in rows:
-        titles |= {v: f"{titles[v]}, recorded" for v in stand_ins(rows)[columns].unique()}
-    return (
-        table.fillna("").rename(index=names, columns=titles).rename_axis(index=None, columns=None)
-    )
+    titles = {value: DATASETS.get(value, value) for value in table.columns}
+    titles |= {value: f"{titles[value]}, recorded" for value in stand_ins(rows)[columns]}
+    return table.rename(index=names, columns=titles).rename_axis(index=None, columns=None)
 
 
 def hardware(*tables: pd.DataFrame) -> None:
@@ -52,7 +47,6 @@ def origin(rows: pd.DataFrame) -> None:
         datasets = ", ".join(book["dataset"].dropna().unique()) if "dataset" in book else ""
         print(f"{len(book):,} of them are the book's, not yours: {datasets}".rstrip(": "))
     for column in ("command", "commit", "seed", "device", "versions"):
-        values = [str(value) for value in rows[column].unique()]
-        print(
-            f"{column + ':':10}" + ("\n" + " " * 10 if column == "command" else ", ").join(values)
-        )
+        values = map(str, rows[column].dropna().convert_dtypes().unique())
+        separator = "\n" + " " * 10 if column == "command" else ", "
+        print(f"{column + ':':10}{separator.join(values)}")

@@ -1,11 +1,13 @@
 """The parts of the site that depend on a repository's address."""
 
+import codeop
 import shutil
 import subprocess
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import jupytext
 import pytest
 from sphinx.errors import ConfigError
 
@@ -57,8 +59,9 @@ def test_a_notebook_leads_to_the_published_site_or_else_to_its_neighbours(button
     from book_site.downloads import addressed
 
     text = '[fit](@SITE@/book/api.html#fit), "@SITE@/downloads/"'
-    assert addressed(text, "") == '[fit](api.ipynb), "file:./"'
-    assert addressed(text, ADDRESS) == (
+    sections = {"api.html": {"fit": "Estimators"}}
+    assert addressed(text, "", sections) == '[fit](api.ipynb#Estimators), "file:./"'
+    assert addressed(text, ADDRESS, sections) == (
         f'[fit](https://OWNER.github.io/NAME/book/api.html#fit), "{ADDRESS}/raw/notebooks/"'
     )
 
@@ -86,3 +89,15 @@ def test_the_branch_holds_just_the_zip_and_the_clone_is_left_alone(tmp_path, but
         subprocess.run(script, cwd=clone, check=True)
     assert git("ls-tree", "--name-only", f"origin/{buttons.BRANCH}") == ["start.ipynb"]
     assert git("status", "--short") == []
+
+
+@pytest.mark.parametrize("text", sorted(TOOLS.parent.glob("book/text/*.md")), ids=lambda p: p.stem)
+def test_each_cell_in_view_can_be_pasted_at_a_plain_prompt(text):
+    """There a blank line ends a block, and nothing else does."""
+    hidden = {"remove-cell", "remove-input", "hide-cell", "hide-input"}
+    for cell in jupytext.read(text, fmt="md:myst").cells:
+        if cell.cell_type == "code" and hidden.isdisjoint(cell.metadata.get("tags", [])):
+            typed = []
+            for line in [*cell.source.splitlines(), ""]:
+                typed = [] if codeop.compile_command("\n".join([*typed, line])) else [*typed, line]
+            assert not typed, cell.source

@@ -16,6 +16,8 @@ import nbformat
 import pytest
 import yaml
 
+import pro_companion
+
 ROOT = Path(__file__).resolve().parents[1]
 SITE = ROOT / "_build" / "html"
 PAGES = re.findall(r"(?:file|root): (book/\S+)", (ROOT / "_toc.yml").read_text())
@@ -34,6 +36,22 @@ LOSES_ITS_NAMES = """{
     const inView = inOrder && boxes.at(-1).right <= innerWidth;
     return row.cells.length > 1 && !inView && e.textContent.trim().slice(0, 80);
 }"""
+LOSES_ITS_HEADINGS = """{
+    const box = e.parentElement;
+    box.scrollTo({top: 1e6, left: 1e6, behavior: 'instant'});
+    const frame = box.getBoundingClientRect();
+    const heads = [...e.querySelectorAll('thead th[colspan]:last-child > span, thead')];
+    const [head, ...spans] = heads.map(heading => heading.getBoundingClientRect());
+    const inView = head.top + 1 >= frame.top && spans.every(span => span.left >= frame.left);
+    return !inView && e.textContent.trim().slice(0, 80);
+}"""
+BREAKS = """[...e.childNodes].flatMap(node => [...(node.data ?? '').matchAll(/{}/g)].filter(m => {{
+    const range = new Range();
+    range.setStart(node, m.index);
+    range.setEnd(node, m.index + m[0].length);
+    return range.getClientRects().length > 1;
+}})).join()"""
+RAW = r"\bnan\b|-0\.0+\b(?![.\d])|hamming_of_none|processor_seconds"
 MYST = r"\{(glue|doc|ref|numref|term|eq|cite|prf|exercise|solution|literalinclude)\b[\w:-]*\}"
 pytestmark = pytest.mark.site
 
@@ -56,13 +74,13 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab the size of a phone, in which our script may not fail."""
+    """A tab the size of a phone, in which no script may fail."""
     page = browser.new_page()
     errors = []
     page.on("pageerror", lambda error: errors.append(error.stack))
     yield page
     page.close()
-    assert [stack for stack in errors if "book.js" in stack] == []
+    assert errors == []
 
 
 def visit(page, name):
@@ -107,8 +125,10 @@ def check_that_it_is_whole(page, name):
     links = set(each(page, "a[href]", "e.href"))
     assert [link for link in links if link.startswith("file:") and dead(link)] == []
     assert not re.search(rf"{MYST}|\$\$", page.inner_text("article.bd-article"))
+    outputs = each(page, "article .cell_output", "e.textContent")
+    assert re.findall(RAW, " ".join(outputs)) == []
     is_chapter = (ROOT / f"{name}.ipynb").exists()
-    assert page.locator(".btn-download-chapter").count() == is_chapter
+    assert page.locator("button.btn-download-chapter").count() == is_chapter
 
 
 def check_on_a_phone(page):
@@ -122,12 +142,16 @@ def check_on_a_phone(page):
     each(page, "article button.enlarge", "e.click()")
 
     assert list(filter(None, each(page, "article table:has(tbody tr)", LOSES_ITS_NAMES))) == []
+    assert list(filter(None, each(page, "article .scrolls table", LOSES_ITS_HEADINGS))) == []
+    assert list(filter(None, each(page, "article table.dataframe th", BREAKS.format(r"\w+")))) == []
+    assert cut_off(page, "article .cell_output pre") == []
     assert len(each(page, "article .scroll-hint", "1")) >= len(cut_off(page, TABLES))
 
 
 def check_on_a_laptop(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= LAPTOP["width"]
     assert cut_off(page, f"{EQUATIONS}, {TABLES}, article pre, article .output") == []
+    assert list(filter(None, each(page, "article td", BREAKS.format(r"\S+\s±\s\S+")))) == []
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -145,12 +169,26 @@ def test_a_page_is_whole_and_fits_a_phone_and_a_laptop(page, name):
 
 
 @pytest.mark.parametrize(
-    ("words", "found"), [("symmetric", "ranking.html"), ("Pearson", "pu.priors.pearson")]
+    ("words", "found"),
+    [
+        ("symmetric loss", "ranking.html"),
+        ("pearson", "pu.priors.pearson"),
+        ("LabelRanker", "api.html"),
+        ("u-PRO", "pairwise.html"),
+        ("how many answers", "project.html"),
+        ("when to stop", "project.html"),
+    ],
 )
-def test_search_finds_ideas_and_functions(page, words, found):
+def test_search_puts_the_answer_among_the_first_three(page, words, found):
     page.goto((SITE / "search.html").as_uri() + f"?q={words}")
     page.wait_for_selector("#search-results .search-summary:not(:empty)")
-    assert any(found in link for link in each(page, "#search-results a", "e.href"))
+    assert any(found in link for link in each(page, "#search-results li > a", "e.href")[:3])
+
+
+def test_the_contents_of_the_api_show_each_methods_name(page):
+    page.set_viewport_size(LAPTOP)
+    visit(page, "book/api")
+    assert "fit()" in each(page, ".bd-toc-nav a", "e.textContent.trim()")
 
 
 def test_a_chapter_leads_to_the_source_of_what_it_calls(page):
@@ -253,24 +291,35 @@ def download(page, button, folder):
     return path
 
 
-def python_without_the_companion(folder):
-    """A new environment that has every package of this one but the companion."""
+def python_with_an_old_companion(folder):
+    """A new environment that has every package of this one, but a stub for the companion."""
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
         if "pro_companion" not in entry.name:
             (packages / entry.name).symlink_to(entry)
+    about = "pro_companion-0.0.1.dist-info"
+    files = {
+        "pro_companion/__init__.py": "__version__ = '0.0.1'",
+        f"{about}/METADATA": "Metadata-Version: 2.1\nName: pro-companion\nVersion: 0.0.1\n",
+    }
+    files[f"{about}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{about}/RECORD"])
+    for name, text in files.items():
+        (packages / name).parent.mkdir(exist_ok=True)
+        (packages / name).write_text(text)
     return folder / "bin" / "python"
 
 
-def test_a_downloaded_chapter_installs_the_wheel_and_runs_outside_the_checkout(page, tmp_path):
+def test_a_downloaded_chapter_installs_its_own_release_and_runs_outside_the_checkout(
+    page, tmp_path
+):
     visit(page, "book/index")
     chapter = download(page, ".btn-download-chapter", tmp_path / "my downloads")
     links = links_of(nbformat.read(chapter, 4))
     assert (SITE / "book/start.html").as_uri() in links
     assert [link for link in links if not link.startswith("http") and dead(link)] == []
 
-    python = python_without_the_companion(tmp_path / "venv")
+    python = python_with_an_old_companion(tmp_path / "venv")
     environment = os.environ | {"PYTHONPATH": "", "PIP_NO_INDEX": "1"}
     environment["PATH"] = f"{python.parent}{os.pathsep}{environment['PATH']}"
 
@@ -280,13 +329,15 @@ def test_a_downloaded_chapter_installs_the_wheel_and_runs_outside_the_checkout(p
             command, cwd=chapter.parent, env=environment, capture_output=True, text=True
         )
 
-    assert "ModuleNotFoundError" in run("import pro_companion").stderr
+    version = "import pro_companion; print(pro_companion.__version__)"
+    assert run(version).stdout == "0.0.1\n"
     executed = run(
         f"import nbclient, nbformat; nbclient.execute(nbformat.read({chapter.name!r}, 4))"
     )
     assert executed.returncode == 0, executed.stderr
     where = run("import importlib.util; print(importlib.util.find_spec('pro_companion').origin)")
     assert Path(where.stdout.strip()).is_relative_to(tmp_path)
+    assert run(version).stdout.strip() == pro_companion.__version__
 
 
 def test_the_zip_has_the_wheel_and_every_chapter_with_its_code_and_numbers(page, tmp_path):
@@ -300,13 +351,18 @@ def test_the_zip_has_the_wheel_and_every_chapter_with_its_code_and_numbers(page,
         plain = nbformat.read(tmp_path / path.name, 4)
         nbformat.validate(plain)
         install, *code = sources(plain, "code")
+        assert "--quiet" not in install  # It would hide the request to restart.
         assert wheel.name in install and "@SITE@" not in nbformat.writes(plain)
         assert code == sources(stored, "code")
 
         text = "\n".join(sources(plain, "markdown"))
         assert not re.search(MYST, text), path.name
         near = {link for link in links_of(plain) if not link.startswith("http")}
-        assert {link for link in near if not (tmp_path / link).exists()} == set(), path.name
+        for name, _, section in (link.partition("#") for link in near):
+            assert not section or unquote(section) in headings(tmp_path / name), (path.name, name)
+            assert (tmp_path / name).exists(), (path.name, name)
+        has_switch = any(source.startswith("FULL = ") for source in code)
+        assert (plain.metadata.get("accelerator") == "GPU") == has_switch
         cited = re.findall(r"{cite:[tp]}`([^`]+)`", "\n".join(sources(stored, "markdown")))
         listed = text.partition("\n## References\n")[2].count("\n- ")
         assert listed == len({key.strip() for keys in cited for key in keys.split(",")}), path.name
@@ -318,6 +374,13 @@ def test_the_zip_has_the_wheel_and_every_chapter_with_its_code_and_numbers(page,
         }
         for key in re.findall(r"{glue:text}`(\w+)`", "\n".join(sources(stored, "markdown"))):
             assert quoted.get(key, "") in text.replace("\\", ""), (path.name, key)
+
+
+@cache
+def headings(path):
+    """The anchors that Jupyter gives a notebook: each heading's text, with hyphens for spaces."""
+    text = "\n".join(sources(nbformat.read(path, 4), "markdown"))
+    return {re.sub(r"[`*\\]", "", h).replace(" ", "-") for h in re.findall(r"(?m)^#+ (.*)", text)}
 
 
 def sources(notebook, kind):

@@ -2,7 +2,7 @@
 "use strict";
 
 const SMALLEST = 0.7; // Wide content shrinks this far to fit, and then scrolls.
-const ROW_NAMES = 0.6; // The share of a table's box that its pinned columns may take.
+const ROW_NAMES = 0.6; // The share of a table's box that its pinned columns should take, at most.
 
 function all(selector, within = document) {
   return [...within.querySelectorAll(selector)];
@@ -20,11 +20,15 @@ function saveChapter(name, text) {
   make("a", { href: URL.createObjectURL(file), download: name }).click();
 }
 
-function offerChapter(link) {
-  link.addEventListener("click", (event) => {
-    event.preventDefault();
-    document.head.append(make("script", { src: `${link.href}.js` }));
-  });
+function fetchChapter(script) {
+  document.head.append(make("script", { src: script }));
+}
+
+/* Search. An entry of the API comes first only for the query that is its name. */
+
+function pagesFirst([, title, , description, score]) {
+  const query = new URLSearchParams(location.search).get("q").trim().toLowerCase();
+  return description && !`.${title}`.toLowerCase().endsWith(`.${query}`) ? score - 100 : score;
 }
 
 /* Responding figures. The build computed every state; see tools/book_site/explorers.py. */
@@ -140,8 +144,15 @@ function fitTable(table) {
   const box = table.parentElement;
   const names = all(table.matches(".dataframe") ? "tbody th" : "tbody tr > :first-child", table);
   const hint = make("p", { className: "scroll-hint", textContent: "Scroll sideways for more columns →" });
+  for (const heading of all("thead th[colspan]", table)) {
+    heading.replaceChildren(make("span", { textContent: heading.textContent }));
+  }
+  for (const cell of all("td", table).filter((cell) => !cell.children.length)) {
+    cell.textContent = cell.textContent.replaceAll(" ± ", "\u00a0±\u00a0");
+  }
   onNewWidth(box, () => {
     hint.remove();
+    box.classList.remove("scrolls");
     const cells = all("th, td", table);
     for (const cell of cells) {
       cell.classList.remove("pinned");
@@ -153,21 +164,26 @@ function fitTable(table) {
     if (!overflows(box)) return;
 
     box.before(hint);
-    table.style.zoom = ""; // It must scroll anyway, so it need not be small.
-    const end = Math.max(...names.map((cell) => cell.getBoundingClientRect().right));
-    const pinned = cells.filter((cell) => cell.getBoundingClientRect().right <= end + 1);
-    const levels = new Set(names.map((cell) => cell.offsetLeft)).size;
-    table.style.setProperty("--name-width", `${(ROW_NAMES * box.clientWidth) / levels}px`);
-    pinned.forEach((cell) => cell.classList.add("pinned"));
-    const start = table.getBoundingClientRect().left;
-    const places = pinned.map((cell) => cell.getBoundingClientRect().left - start);
-    pinned.forEach((cell, i) => (cell.style.left = `${places[i]}px`));
+    box.classList.add("scrolls");
+    const edge = (cell, side) => cell.getBoundingClientRect()[side] - table.getBoundingClientRect().left;
+    const end = () => Math.max(...names.map((cell) => edge(cell, "right")));
+    table.style.zoom = ""; // It must scroll anyway, so it shrinks only for the sake of the names.
+    const zoom = Math.min(1, Math.max(SMALLEST, (ROW_NAMES * box.clientWidth) / end()));
+    table.style.zoom = zoom;
+    const width = end();
+    const pinned = cells.filter((cell) => edge(cell, "right") <= width + 1);
+    const places = pinned.map((cell) => edge(cell, "left") / zoom);
+    table.style.setProperty("--names", `${width / zoom}px`);
+    pinned.forEach((cell, i) => {
+      cell.classList.add("pinned");
+      cell.style.left = `${places[i]}px`;
+    });
   });
 }
 
 document.addEventListener("DOMContentLoaded", () => {
   all(".bd-docs-nav a.current").forEach(followInTheSidebar);
-  all(".btn-download-chapter").forEach(offerChapter);
+  if (window.Scorer) Scorer.score = pagesFirst;
   all("form.explorer").forEach(explore);
   all("article img").forEach(offerEnlarging);
   all("article table:is(.dataframe, .table)").forEach(fitTable);

@@ -179,7 +179,7 @@ class FineTuner:
     ----------
     paths : sequence of paths
         The training photographs. A step sees random crops of 7/8 of their side, half mirrored.
-    backbone : Backbone, or what one takes
+    backbone : Backbone, str or torch.nn.Module
         The network to start from. It is never changed.
     device : str or torch.device, optional
         By default, a GPU if there is one.

@@ -58,9 +58,8 @@ def repository_buttons(address: str, branch: str, page: str, chapter: bool) -> l
     return buttons
 
 
-def _link(text: str, icon: str, url: str, classes: str = "") -> Button:
-    button = {"type": "link", "text": text, "icon": icon, "url": url}
-    return button | {"label": classes} if classes else button
+def _link(text: str, icon: str, url: str) -> Button:
+    return {"type": "link", "text": text, "icon": icon, "url": url}
 
 
 def amend(
@@ -74,9 +73,10 @@ def amend(
     files = [
         _link("All chapters, with the package", "fas fa-file-zipper", f"{folder}/notebooks.zip")
     ]
-    if chapter:
-        notebook = f"{folder}/{Path(page).name}.ipynb"
-        files.insert(0, _link("This chapter", "fas fa-code", notebook, "download-chapter"))
+    if chapter:  # Not a link: only the page knows the site's address, which the notebook needs.
+        script = f"fetchChapter('{folder}/{Path(page).name}.ipynb.js')"
+        button = {"type": "javascript", "javascript": script, "label": "download-chapter"}
+        files.insert(0, button | {"text": "This chapter", "icon": "fas fa-code"})
     branch = app.config.html_theme_options["repository_branch"]
     links = repository_buttons(repository(app), branch, page, chapter)
     menus = [

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import nbformat
@@ -19,7 +20,7 @@ from . import buttons, notebooks
 
 WHEEL = f"pro_companion-{pro_companion.__version__}-py3-none-any.whl"
 FILES = {"wheel": WHEEL, "notebooks": "notebooks.zip"}
-LINK = re.compile(rf"(?<=\]\(){notebooks.SITE}/\w+/([^#)]+)[^)]*")
+LINK = re.compile(rf"(?<=\]\(){notebooks.SITE}/\w+/([^#)]+)#?([^)]*)")
 
 
 class Link(SphinxRole):
@@ -34,15 +35,20 @@ class Link(SphinxRole):
         return [nodes.reference("", "", nodes.literal(text=name), refuri=address)], []
 
 
-def addressed(text: str, repository: str) -> str:
+def addressed(text: str, repository: str, sections: Mapping[str, Mapping[str, str]]) -> str:
     """A notebook that leads to the repository's site, or with no repository to the files beside it.
 
     That is for the zip and Colab. The download button knows where the site lies, and says so.
+    ``sections`` has what ``notebooks.sections`` gives for each page.
     """
+
+    def beside(link: re.Match[str]) -> str:
+        section = sections.get(link[1], {}).get(link[2])
+        return link[1].replace(".html", ".ipynb") + (f"#{section}" if section else "")
+
     folder = f"{notebooks.SITE}/downloads"
     if not repository:
-        text = LINK.sub(lambda link: link[1].replace(".html", ".ipynb"), text)
-        return text.replace(folder, "file:.")
+        return LINK.sub(beside, text).replace(folder, "file:.")
     owner, name = repository.split("/")[-2:]
     text = text.replace(f'"{folder}', f'"{repository}/raw/{buttons.BRANCH}')
     return text.replace(notebooks.SITE, f"https://{owner}.github.io/{name}")
@@ -57,18 +63,18 @@ def write(app: Sphinx, error: Exception | None) -> None:
     folder.mkdir()
     [wheel] = WheelBuilder(str(app.srcdir)).build(directory=str(folder), versions=["standard"])
     works = notebooks.bibliography(Path(app.outdir, "book/bibliography.html"))
-
-    for page in sorted(app.env.found_docs):
-        chapter = buttons.is_chapter(app, page)
-        stored = nbformat.read(app.env.doc2path(page), 4) if chapter else nbformat.v4.new_notebook()
-        html = Path(app.outdir, f"{page}.html")
-        text = nbformat.writes(notebooks.plain(stored, html, WHEEL, works))
-        path = folder / f"{html.stem}.ipynb"
-        path.write_text(addressed(text, buttons.repository(app)), encoding="utf-8")
-        # A page opened from file:// may load a script, but can neither fetch nor save a file.
-        script = f"saveChapter({json.dumps(path.name)}, {json.dumps(text)});"
-        path.with_suffix(".ipynb.js").write_text(script, encoding="utf-8")
+    pages = {page: Path(app.outdir, f"{page}.html") for page in sorted(app.env.found_docs)}
+    sections = {html.name: notebooks.sections(html) for html in pages.values()}
 
     with zipfile.ZipFile(folder / FILES["notebooks"], "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in [Path(wheel), *sorted(folder.glob("*.ipynb"))]:
-            archive.write(path, path.name)
+        archive.write(wheel, WHEEL)
+        for page, html in pages.items():
+            stored = nbformat.v4.new_notebook()
+            if buttons.is_chapter(app, page):
+                stored = nbformat.read(app.env.doc2path(page), 4)
+            text = nbformat.writes(notebooks.plain(stored, html, WHEEL, works))
+            name = f"{html.stem}.ipynb"
+            archive.writestr(name, addressed(text, buttons.repository(app), sections))
+            # A page opened from file:// may load a script, but can neither fetch nor save a file.
+            script = f"saveChapter({json.dumps(name)}, {json.dumps(text)});"
+            (folder / f"{name}.js").write_text(script, encoding="utf-8")

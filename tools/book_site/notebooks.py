@@ -8,7 +8,7 @@ import copy
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
@@ -19,19 +19,31 @@ SITE = "@SITE@"  # Stands for the site's address, which depends on where the not
 FURNITURE = ".headerlink, .toctree-wrapper, .viewcode-link, form, script, style"
 
 NOTE = """\
-*The next cell installs `pro_companion` if you lack it. If it cannot reach the book's site, put the
-site's `{wheel}` beside this notebook (in Colab, under Files), and run it again.
-The numbers in the text are those of the book's own run.*"""
+*The next cell installs this chapter's release of `pro_companion`, in place of any other. If it
+cannot reach the book's site, put the site's `{wheel}` beside this notebook (in Colab, under Files),
+and run it again. If pip asks for a restart, restart. The text's numbers are the book's own.*"""
 
 INSTALL = """\
+import importlib.metadata
 import importlib.util
 import pathlib
 
-if not all(map(importlib.util.find_spec, {modules})):
+installed = [found.version for found in importlib.metadata.distributions(name="pro-companion")]
+if installed[:1] != ["{version}"]{or_no_extra}:
     wheel = pathlib.Path("{wheel}")
     source = wheel.resolve().as_uri() if wheel.exists() else "{site}/downloads/" + wheel.name
-    %pip install --quiet "pro-companion{extras} @ {{source}}"
-    importlib.invalidate_caches()"""
+    %pip install "pro-companion{extras} @ {{source}}"
+    importlib.invalidate_caches()
+
+loaded = importlib.import_module("pro_companion").__version__
+assert loaded == "{version}", f"Release {{loaded}} is loaded. Restart, and run this cell again."\
+"""
+GPU = {
+    "accelerator": "GPU",
+    "colab": {"gpuType": "T4"},
+    "kaggle": {"accelerator": "nvidiaTeslaT4", "isGpuEnabled": True, "isInternetEnabled": True},
+}
+"""What makes Colab and Kaggle open a notebook on a GPU."""
 
 
 def plain(stored: NotebookNode, html: Path, wheel: str, works: Mapping[str, str]) -> NotebookNode:
@@ -67,7 +79,18 @@ def plain(stored: NotebookNode, html: Path, wheel: str, works: Mapping[str, str]
         cells.append(v4.new_markdown_cell("\n".join(["## References\n", *references])))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
-    return v4.new_notebook(cells=cells, metadata=stored.metadata)
+    return v4.new_notebook(cells=cells, metadata=stored.metadata | (GPU if _is_full(code) else {}))
+
+
+def sections(html: Path) -> dict[str, str]:
+    """For each anchor of a page, that of its section in Jupyter, which knows only headings."""
+    anchors = {}
+    for section in _article(html).select("section"):  # An inner one comes later, and wins.
+        heading = section.find(re.compile(r"^h\d$"))
+        assert heading
+        anchor = quote(heading.get_text().strip().replace(" ", "-"))
+        anchors |= {str(element["id"]): anchor for element in [section, *section.select("[id]")]}
+    return anchors
 
 
 def bibliography(html: Path) -> dict[str, str]:
@@ -78,11 +101,16 @@ def bibliography(html: Path) -> dict[str, str]:
     }
 
 
+def _is_full(code: list[NotebookNode]) -> bool:
+    """Whether the chapter has the switch that runs a full experiment."""
+    return any(re.search(r"^FULL = ", cell.source, re.MULTILINE) for cell in code)
+
+
 def _setup(code: list[NotebookNode], wheel: str) -> list[NotebookNode]:
-    has_experiment = any(re.search(r"^FULL = ", cell.source, re.MULTILINE) for cell in code)
     install = INSTALL.format(
-        modules='["pro_companion", "timm"]' if has_experiment else '["pro_companion"]',
-        extras="[timm]" if has_experiment else "",
+        version=wheel.split("-")[1],
+        or_no_extra=' or not importlib.util.find_spec("timm")' * _is_full(code),
+        extras="[timm]" * _is_full(code),
         wheel=wheel,
         site=SITE,
     )
