@@ -7,7 +7,7 @@ dependencies:
   - python=3.11
   - pytorch>=2.10
   - torchvision>=0.25
-  - numpy>=1.26
+  - numpy>=1.26.4
   - scipy>=1.12
   - pandas>=2.1
   - safetensors>=0.4
@@ -16,7 +16,7 @@ dependencies:
   - pillow>=10.1
   - tqdm>=4.66
   - beautifulsoup4>=4.12
-  - xopen>=2
+  - xopen>=2.0.2
   - filelock>=3.30
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16

@@ -68,7 +68,7 @@ def test_sparse_features_stay_sparse(case, named, monkeypatch):
     model, weak = case
     if named:
         model.set_params(method="sigmoid" if weak.ndim == 3 else "method-3", max_iter=3)
-    X = scipy.sparse.random_array((600, 300), density=0.05, format="csr", rng=0)
+    X = scipy.sparse.csr_array(scipy.sparse.random(600, 300, density=0.05, random_state=0))
     expected = scores(model, X.toarray(), weak, X.toarray())
     monkeypatch.delattr(scipy.sparse._compressed._cs_matrix, "toarray")
     monkeypatch.setattr(scipy.sparse._base._spbase, "toarray", None)
