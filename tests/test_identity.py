@@ -330,6 +330,10 @@ def test_sheets_keep_their_keys_in_a_frame_a_split_and_beside_other_tables():
     assert reached(pc.read_feedback(found) + pc.read_feedback(table), texts, order)
 
 
+def test_no_answers_add_no_items():
+    assert (pc.Feedback.none(5) + pc.read_feedback(answers(["b", "a"]))).items == ["b", "a"]
+
+
 def test_answers_about_different_items_in_one_row_are_no_repeats():
     sheets = [
         sheet(items_of(X), [0], ["sky"]).assign(answer="no") for X in (["a", "b"], ["b", "a"])

@@ -154,13 +154,17 @@ def _on_the_same_items(first: Feedback, second: Feedback) -> tuple[Feedback, Fee
 
 def _with_any_ids(part: Feedback) -> Feedback:
     """Beside ids in no stated order, rows' numbers can stand only for answers that have keys."""
+    if part.items:
+        return part
     origins = [None] * len(part.item) if part.origin is None else part.origin
-    if not (part.items or all(origin and origin.key for origin in origins)):
+    if not all(origin and origin.key for origin in origins):
         raise ValueError(
             "Of the two sets of feedback only one has ids. Give both the ids of X, in order: "
             "read_feedback(..., items=ids), or feedback.with_items(ids)."
         )
-    return replace(part, items=part.items or list(map(str, range(len(part)))), in_order=False)
+    rows, item = np.unique(part.item, return_inverse=True)
+    ids = list(map(str, rows))
+    return replace(part, item=item, n_items=len(ids), items=ids, in_order=False, skipped=rows[:0])
 
 
 def _column(parts: list[Feedback], name: str) -> np.ndarray | None:

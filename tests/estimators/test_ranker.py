@@ -60,7 +60,9 @@ def test_the_posterior_knows_more_than_the_features_and_each_row_stands_alone(mo
     p = model.posterior(world.X, mixed)
     before = pc.metrics.ranking_loss(world.Y, model.decision_function(world.X))
     assert pc.metrics.ranking_loss(world.Y, p) < 0.6 * before
-    assert np.quantile(p[mixed.tags()], 0.02) > 0.95  # A few pass for false tags.
+    # The model allows for false tags, so it may doubt one that the features speak against.
+    assert p[mixed.tags() & (model.predict_proba(world.X) > 0.3)].min() > 0.95
+    assert np.quantile(p[mixed.tags()], 0.02) > 0.95
     for row in range(8):
         np.testing.assert_allclose(model.posterior(world.X[[row]], mixed[[row]])[0], p[row], 1e-4)
 

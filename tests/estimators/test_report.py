@@ -51,7 +51,9 @@ def test_the_expected_measures_follow_the_formula_and_the_truth(model, world, ru
     f1 = 2 * (p * given).sum(0) / (given.sum(0) + p.sum(0))
     np.testing.assert_allclose(report["f1"][:-1], f1, rtol=1e-4)
     truth = precision_recall_fscore_support(world.truth, given, average="micro")[:3]
-    np.testing.assert_allclose(report[MEASURES].loc["all"], truth, atol=0.04)
+    # Two standard errors: 0.015 from the 1,000 or so yeses that the model learned from, and 0.01
+    # from the test labels.
+    np.testing.assert_allclose(report[MEASURES].loc["all"], truth, atol=0.036)
 
 
 def test_answers_are_counted_and_a_label_with_no_yes_is_flagged(world):
