@@ -32,9 +32,6 @@ class NoiseRates(NamedTuple):
         return NoiseRates(*(rate.to(like) for rate in self))
 
 
-Habits = NoiseRates  # Its released name.
-
-
 def tag_chance(y: Tensor | float, rates: NoiseRates) -> Tensor:
     """P(tagged | y), for each label."""
     return rates.propensity * y + rates.false_tag_rate * (1 - y)

@@ -78,9 +78,9 @@ class FeatureMap:
 
     def features(self, X: Any, device: torch.device) -> Features:
         """The mapped rows, ready to train on."""
-        if self._keeps_sparse(X) or self.columns is not None or np.prod(X.shape) <= MAX_COPY:
+        if self._keeps_sparse(X) or X.shape[0] * len(self.scale) <= MAX_COPY:
             return Features(self(X), device)
-        return _MappedOnDemand(X, self, device)
+        return _MappedOnDemand(X if self.columns is None else X[:, self.columns], self, device)
 
 
 class _MappedOnDemand(Features):
@@ -111,7 +111,10 @@ def standardise(X: Any) -> FeatureMap:
     n, d = X.shape
     filled = _column_sums(X, lambda x, _: x != 0)
     total = _column_sums(X, lambda x, _: x)
-    mostly_zero = filled.sum() < n * d / 3
+    used = np.flatnonzero(filled)
+    mostly_zero = filled.sum() < n * len(used) / 3
+    if 0 < len(used) < d:  # Empty columns change nothing and, as after hashing, cost nothing.
+        return replace(standardise(X[:, used]), columns=used)
     if scipy.sparse.issparse(X) and not mostly_zero:
         return standardise(X.toarray())
     offset = np.where(mostly_zero & (filled < n), 0, total / n)
@@ -122,9 +125,6 @@ def standardise(X: Any) -> FeatureMap:
     length = np.sqrt((filled * rarity**2)[varies].sum() / n)
     scale = np.divide(rarity, spread * length, np.zeros(d), where=varies)
     unit_rows = bool(mostly_zero and filled.sum() >= 10 * n)  # Ten words a row make a text.
-    used = np.flatnonzero(filled)
-    if scipy.sparse.issparse(X) and 0 < len(used) < d / 2:  # As after hashing.
-        return FeatureMap(offset[used], scale[used], unit_rows, columns=used)
     return FeatureMap(offset, scale, unit_rows)
 
 

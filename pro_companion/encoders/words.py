@@ -18,6 +18,7 @@ NAME = "words"
 WIDTH = 384  # Features a text: as many as a small sentence encoder gives.
 SAMPLE = 5000  # The most texts from which the n-grams and their directions are learned.
 NGRAMS = 2**14  # The most n-grams that are kept. With WIDTH, it bounds a saved model at 13 MB.
+LEAST_TEXTS = 3  # An n-gram of fewer is dropped: it may be an account number, and teaches little.
 BLOCK = 2000  # Texts counted at a time.
 
 # Saved models depend on these two. Hashing keeps the users' words out of the file.
@@ -59,6 +60,11 @@ class Words:
         ngrams, holders = np.unique(counts.indices, return_counts=True)
         in_phrase = np.isin(ngrams, counts.indices[counts.indptr[len(sample)] :])
         kept = np.lexsort((holders, in_phrase))[-NGRAMS:]
+        kept = kept[(holders[kept] >= LEAST_TEXTS) | in_phrase[kept]]
+        if not len(kept):
+            raise ValueError(
+                f"No {LEAST_TEXTS} texts share any letters. Give more, or label_names."
+            )
         idf = (1 + np.log((1 + counts.shape[0]) / (1 + holders[kept]))).astype(np.float32)
 
         # A phrase counts as the texts of an average direction, so a rare label's is not cut off.

@@ -17,11 +17,11 @@ from ..feedback import Feedback
 from . import inputs, named
 from .base import Seed
 from .intervals import Interval
-from .report import ReportingRanker
+from .stopping import StoppingRanker
 
 
 @dataclass(eq=False, repr=False)
-class _Face(ReportingRanker):
+class _Face(StoppingRanker):
     method: str = "auto"
     _: KW_ONLY
     label_names: Iterable[object] | None = None

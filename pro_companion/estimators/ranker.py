@@ -22,11 +22,11 @@ from .decisions import FitSummary
 from .encoding import Encoders, Encoding, raw_items
 from .finetuning import FineTuning, Part, fine_tune
 from .loss import FeedbackLoss
-from .report import ReportingRanker
+from .stopping import StoppingRanker
 
 
 @dataclass(eq=False, repr=False)
-class LabelRanker(ReportingRanker):
+class LabelRanker(StoppingRanker):
     """Learn to rank labels from tags, yes/no answers and comparisons, in any mix.
 
     See :doc:`/book/one-model` for the model, and :doc:`/book/your-data` for a recipe. It takes up

@@ -4,15 +4,28 @@ Each rung of the ladder is a prior, which every method is told alike.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
+import scipy.sparse
 import torch
+from scipy.special import expit
 
 from .. import metrics
+from ..datasets.base import Dataset
+from ..encoders.maps import Matrix
 from ..estimators import LabelRanker
 from ..estimators.decisions import f1_threshold
-from .real import SETS, Row, make_task, top_labels
+from ..feedback import Feedback
+from ..fitting.problem import Problem
+from ..methods import build
+from ..objective import Supervision
+from .data import catalogue, docred
+from .leaderboard import weak_labels
+from .rivals.per_label import logistic_scores
+from .rivals.search import fit_ranking
 from .runner import Cell, Experiment
 
 CHECKS = 300
@@ -24,6 +37,76 @@ RUNGS = {
     "method-3": ["each", "true"],
     "frequency": ["true"],
 }
+SETS = ["coco-captions", "docred"]
+Row = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Training items, what people said of them, and the full labels of the ``checkable`` rows."""
+
+    X: Matrix
+    feedback: Feedback
+    checkable: np.ndarray
+    truth: np.ndarray
+    test: Dataset
+    seed: int
+    device: torch.device
+
+    @property
+    def true_prior(self) -> np.ndarray:
+        """Each label's frequency in the full labels, or its rate of tags if that is higher."""
+        return np.maximum(self.truth.mean(0), self.feedback.tag_rates())
+
+    def default(self, prior: np.ndarray | None = None) -> LabelRanker:
+        """The default, fitted to all that was said."""
+        model = LabelRanker(prior=prior, device=self.device, random_state=self.seed)
+        return model.fit(self.X, self.feedback)
+
+    def rival(self, method: str, prior: np.ndarray) -> np.ndarray:
+        """A rival's test scores, from the tags alone. scikit-learn's are the chances of a tag."""
+        kept = np.delete(np.arange(len(self.feedback)), self.feedback.skipped)
+        X = self.X[kept]
+        tags = self.feedback.tags()[kept]
+        q = tags.shape[1]
+        if method == "scikit-learn":
+            return expit(logistic_scores(X, tags, q, self.test.X, self.seed).astype(float))
+        data = Supervision(torch.from_numpy(tags), q, torch.from_numpy(prior))
+        problem = Problem(X, q, "auto", None, None, self.device, np.random.default_rng(self.seed))
+        return fit_ranking(problem, build(method, data))(self.test.X)
+
+    def corrected(self, tag_chances: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """Elkan and Noto's correction: divide by the propensities that this prior implies."""
+        rates = self.feedback.tag_rates()
+        return tag_chances * np.divide(prior, rates, np.ones(len(rates)), where=rates > 0)
+
+    def with_checks(self, model: LabelRanker, n: int, misses: float = 0) -> Self:
+        """The task after ``n`` more questions, to a checker who misses that share of the labels."""
+        asked = model.next_questions(self.X[self.checkable], self.feedback[self.checkable], n)
+        row = asked["item"].to_numpy(int)
+        label = asked["label"].to_numpy(int)
+        noticed = np.random.default_rng(self.seed).random(len(row)) >= misses
+        answers = np.full(self.feedback.shape, np.nan)
+        answers[self.checkable[row], label] = self.truth[row, label] * noticed
+        return replace(self, feedback=self.feedback + Feedback.from_answers(answers))
+
+
+def make_task(name: str, seed: int, device: torch.device) -> Task:
+    """One random caption of each photograph; or DocRED's tags, beside dev texts that have none."""
+    train, test = catalogue.split(name, device)
+    if name == "docred":
+        _, dev, _ = docred.features()
+        skipped = np.arange(len(train.Y) + len(dev.Y)) >= len(train.Y)
+        feedback = Feedback.from_tags(np.vstack([train.Y, 0 * dev.Y]), skipped=skipped)
+        X = scipy.sparse.vstack([train.X, dev.X], "csr")
+        return Task(X, feedback, feedback.skipped, dev.Y, test, seed, device)
+    tags = Feedback.from_tags(weak_labels(name, train.Y, seed, "real"))
+    return Task(train.X, tags, np.arange(len(tags)), train.Y, test, seed, device)
+
+
+def top_labels(scores: np.ndarray, expected: float) -> np.ndarray:
+    """Flag each item's best labels, as many as an item is expected to have."""
+    return metrics.top_labels(torch.from_numpy(scores), max(1, round(expected))).numpy()
 
 
 def resampled(

@@ -1,30 +1,31 @@
 """Every method on every real data set. See :doc:`/book/leaderboard`."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy.stats
 import torch
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, f1_score
 
-from .. import metrics
 from .._support.checks import as_labels
 from ..datasets.base import Dataset
-from ..estimators import PRORanker, PURanker
-from ..fitting.problem import Fitted, Problem
+from ..estimators import LabelRanker
+from ..feedback import Feedback
+from ..fitting.problem import Problem
 from ..methods import METHODS, PRO_METHODS, PU_METHODS, build
-from ..objective import Method, Supervision
+from ..objective import Supervision
 from ..pro.annotators import ask_people, sample_comparisons
-from ..pu import priors, single_positive
-from ..pu.deficits import drop_labels
+from ..pu.deficits import drop_labels, keep_one
 from ..training.penalty import train_named
-from .converged import train_converged
-from .data import catalogue, scenes
+from . import encoded
+from .battery import log_loss
+from .data import captions, catalogue, scenes
 from .linear import measure
-from .per_label import logistic_scores
-from .rivals.search import fit_plain
+from .rivals import single_positive
+from .rivals.per_label import balanced_scores, logistic_scores
+from .rivals.search import fit_ranking, fit_smooth
 from .runner import Cell, Experiment
 
 K = {"emotions": 4, "scene": 4, "yeast": 8, "enron": 30, "bibtex": 80, "delicious": 100}
@@ -32,35 +33,33 @@ K |= {"voc": 16, "coco-subset": 40, "ranked-scenes": 8}
 # Comparisons an item. Later sets get as many as the set that is nearest in its number of labels.
 LATER = {"corel5k": 100, "cal500": 80}
 UNTOUCHED = {"corel16k": 80, "foodtruck": 8}
-SEEDS = dict.fromkeys(["delicious", *LATER], 3) | dict.fromkeys(UNTOUCHED, 10)  # Others get 5.
-DEFICITS = {
-    "none": (0.0, False),
-    "even 80%": (0.8, False),
-    "uneven 40%": (0.4, True),
-    "uneven 80%": (0.8, True),
-}
+SEEDS = dict.fromkeys(["bibtex", "delicious", *LATER], 3)  # The others get 5.
+DEFICITS = {"none": (0.0, False), "even 80%": (0.8, False), "uneven 80%": (0.8, True)}
 MILD = "mild 50%"  # Each label's propensity is uniform on 0.1 to 0.9.
-# These losses are calibrated on held-out rows too, since they are likelihoods or nearly so.
-SMOOTH: dict[str, Method] = {
-    "auto/logistic": partial(build, "logistic"),
-    "assume-negative": single_positive.assume_negative,
-    "weak-negative": partial(single_positive.assume_negative, weak=True),
-    "entropy": single_positive.entropy_maximisation,
-}
+ONE = "one tag"
+SINGLE_POSITIVE = [*single_positive.CONVERGED, *single_positive.BY_EPOCHS]
+SUGGESTED = 100  # Untagged cells on which the posterior is checked.
 
 
 def weak_labels(name: str, Y: np.ndarray, seed: int, deficit: str | None = None) -> np.ndarray:
     """Tags with that deficit; or else comparisons, which only the ranked scenes do not simulate."""
+    rng = np.random.default_rng(seed)
+    if deficit == "real":  # One random caption of each photograph, or DocRED's first labels.
+        if name == "docred":
+            return Y
+        tags = captions.tags()
+        return tags[np.arange(len(Y)), rng.integers(tags.shape[1], size=len(Y))].astype(np.int8)
+    if deficit == ONE:
+        return keep_one(Y, rng)
     if deficit == MILD:
-        rng = np.random.default_rng(seed)
         propensity = rng.uniform(0.1, 0.9, Y.shape[1])
         return Y * (rng.random(Y.shape) < propensity)
     if deficit is not None:
         rate, uneven = DEFICITS[deficit]
-        return drop_labels(Y, rate, uneven=uneven, random_state=seed)
+        return drop_labels(Y, rate, uneven=uneven, random_state=rng)
     if name == "ranked-scenes":
         return ask_people(scenes.rankings("train"), K[name], seed)[0]
-    return sample_comparisons(Y, asked(name), random_state=seed)
+    return sample_comparisons(Y, asked(name), random_state=rng)
 
 
 def asked(name: str) -> int:
@@ -68,72 +67,87 @@ def asked(name: str) -> int:
     return (K | LATER | UNTOUCHED)[name]
 
 
-def _measure(train: Dataset, test: Dataset, scores: np.ndarray) -> dict[str, float]:
-    """The book's metrics, and the mean over the labels of their average precision."""
-    seen = test.Y.any(0)
-    by_class = average_precision_score(test.Y[:, seen], scores[:, seen])
-    return measure(train, test, torch.as_tensor(scores)) | {"mean_class_ap": float(by_class)}
+class Contest(NamedTuple):
+    """What every method is given, and is tested on. The scores of the names may be None."""
 
+    train: Dataset
+    test: Dataset
+    names: Any
+    test_names: Any
+    weak: np.ndarray
+    seed: int
+    device: torch.device
 
-def _default(
-    train: Dataset, weak: np.ndarray, method: str, seed: int, device: torch.device
-) -> PRORanker | PURanker:
-    """The default estimator: as it comes, kept linear, told the prior, or given the full labels."""
-    model: PRORanker | PURanker = PURanker()
-    if method in ("auto/prior", "auto/full-labels"):
-        model = PURanker(prior=train.Y.mean(0))
-    elif weak.ndim == 3:
-        model = PRORanker(n_labels=train.Y.shape[1])
-    kernel = "linear" if method == "auto/linear" else "auto"
-    model.set_params(kernel=kernel, device=device, random_state=seed)
-    return model.fit(train.X, train.Y if method == "auto/full-labels" else weak)
+    def default(self, method: str) -> tuple[np.ndarray, dict[str, Any]]:
+        """As it comes, or told the prior, or that tags are complete; or given the full labels."""
+        X, Y = self.train.X, self.train.Y
+        model = LabelRanker(device=self.device, random_state=self.seed)
+        if method == "auto/linear" or self.names is not None:  # As under an encoder.
+            model.kernel = "linear"
+        model.prior = Y.mean(0) if method == "auto/prior" else None
+        model.propensity = 1 if method in ("auto/complete", "auto/full-labels") else None
+        weak = Y if method == "auto/full-labels" else self.weak
+        read = Feedback.from_comparisons if weak.ndim == 3 else Feedback.from_tags
+        feedback = read(weak, label_names=range(Y.shape[1]))  # type: ignore[operator]
+        scores = model.fit(X, feedback, self.names).decision_function(
+            self.test.X, base_scores=self.test_names
+        )
+        given = model.predict(self.test.X, base_scores=self.test_names)
+        row = {
+            "kernel": model.kernel_,
+            "micro_f1": f1_score(self.test.Y, given, average="micro"),
+            "log_loss": log_loss(self.test.Y, scores),
+        }
+        if weak.ndim == 2 and (weak != Y).any():
+            p = model.posterior(X, feedback, base_scores=self.names) * (1 - weak)
+            top = np.argpartition(-p, SUGGESTED, None)[:SUGGESTED]
+            row |= {"expected_missing": p.flat[top].sum(), "true_missing": Y.flat[top].sum()}
+        return scores, row
 
-
-def _rival(method: str, problem: Problem, data: Supervision) -> Fitted:
-    """A loss that is not ours, trained to convergence, with a choice of kernel."""
-    if method not in SMOOTH:
-        return train_converged(problem, build(method.removeprefix("converged/"), data))
-    start = torch.zeros(problem.q)
-    if method == "assume-negative":
-        start = priors.naive(data.tags).logit(0.5 / len(data.tags))
-    return fit_plain(problem, SMOOTH[method](data), start)
+    def rival(self, method: str) -> np.ndarray:
+        """Test scores. Its settings are chosen without the true labels."""
+        X, X_test = self.train.X, self.test.X
+        truth = as_labels(self.train.Y)
+        q = truth.shape[1]
+        labels = torch.from_numpy(self.weak) if self.weak.ndim == 3 else as_labels(self.weak)
+        data = Supervision(labels, q, truth.double().mean(0), truth)
+        kernel = "linear" if method in METHODS or self.names is not None else "auto"
+        problem = Problem(X, q, kernel, None, None, self.device, np.random.default_rng(self.seed))
+        match method.split("/"):
+            case ["frequency"]:
+                return np.tile(self.train.Y.mean(0), (len(self.test.Y), 1))
+            case ["scikit-learn"]:
+                return logistic_scores(X, self.weak, q, X_test, self.seed)
+            case ["balanced"]:
+                return balanced_scores(X, self.weak, X_test)
+            case ["auto", loss]:
+                return fit_smooth(problem, [build(loss, data)])(X_test)
+            case ["converged", loss]:
+                return fit_ranking(problem, build(loss, data))(X_test)
+        if method in METHODS:
+            return train_named(problem, [build(method, data)])[0].scorer(X_test)
+        return single_positive.fit(method, problem, self.weak, self.names)(X_test, self.test_names)
 
 
 def compare(cells: list[Cell], device: torch.device) -> Iterator[dict[str, object]]:
-    """Several methods on the same weak labels, each choosing its penalty without the true ones."""
+    """Several methods on the same weak labels."""
     job = cells[0]
-    seed = job["seed"]
-    train, test = catalogue.split(job["dataset"], device)
-    weak = weak_labels(job["dataset"], train.Y, seed, job.get("deficit"))
-    truth = as_labels(train.Y)
-    q = truth.shape[1]
-    labels = torch.from_numpy(weak) if weak.ndim == 3 else as_labels(weak)
-    data = Supervision(labels, q, truth.double().mean(0), truth)
-
-    def problem(kernel: str) -> Problem:
-        return Problem(train.X, q, kernel, None, None, device, np.random.default_rng(seed))
-
-    methods = [cell["method"] for cell in cells]
-    named = [method for method in methods if method in METHODS]
-    fits = train_named(problem("linear"), [build(m, data) for m in named]) if named else []
-    for method in methods:
-        row: dict[str, object] = {"K": weak.shape[1]} if weak.ndim == 3 else {}
-        if method in named:
-            scorer, row["l2"] = fits[named.index(method)]
-            scores = scorer(test.X)
-        elif method in SMOOTH or method.startswith("converged/"):
-            scorer, row["l2"] = _rival(method, problem("auto"), data)
-            scores = scorer(test.X)
-        elif method == "frequency":
-            scores = np.tile(train.Y.mean(0), (len(test.Y), 1))
-        elif method == "scikit-learn":
-            scores = logistic_scores(train.X, weak, q, test.X, seed)
-        else:
-            model = _default(train, weak, method, seed, device)
-            scores = model.decision_function(test.X)
-            row |= {"l2": model.l2_, "kernel": model.kernel_}
-            row["hamming_at_half"] = metrics.hamming_loss(test.Y, scores > 0)
-        yield _measure(train, test, scores) | row
+    name = job["dataset"]
+    if "names" in job:
+        (train, names), (test, test_names) = encoded.split(name, encoded.ENCODERS[name], device)
+    else:
+        train, test = catalogue.split(name, device)
+    base = (names, test_names) if job.get("names") else (None, None)
+    weak = weak_labels(name, train.Y, job["seed"], job.get("deficit"))
+    contest = Contest(train, test, *base, weak, job["seed"], device)
+    seen = test.Y.any(0)
+    for method in (cell["method"] for cell in cells):
+        is_ours = method.startswith("auto") and method != "auto/logistic"
+        scores, row = contest.default(method) if is_ours else (contest.rival(method), {})
+        if method == "balanced":
+            row["micro_f1"] = f1_score(test.Y, scores > 0, average="micro")
+        row["mean_class_ap"] = float(average_precision_score(test.Y[:, seen], scores[:, seen]))
+        yield measure(train, test, torch.as_tensor(scores)) | row
 
 
 def leads(rows: pd.DataFrame, metric: str, rivals: Iterable[str]) -> pd.DataFrame:
@@ -159,60 +173,72 @@ def _affordable(cell: Cell) -> bool:
     """Runs that cost much, or that would nearly repeat another, are left out."""
     name = cell["dataset"]
     method = cell["method"]
-    deficit = cell.get("deficit", "uneven 80%")
-    if cell["seed"] in range(1 if method == "auto/full-labels" else SEEDS.get(name, 5), 10):
+    deficit = cell.get("deficit")
+    if cell["seed"] in range(SEEDS.get(name, 5), 5):
         return False
-    if method.startswith("converged/"):
-        return deficit == "uneven 80%" and name != "delicious"
+    if (deficit == "real") != (name in ("coco-captions", "docred")):
+        return False
+    if method == "auto/full-labels":
+        return not cell["seed"] and name != "docred"
+    if deficit == "none":
+        return method in ("auto", "auto/complete") and cell["seed"] < 1
+    if method == "balanced" and cell.get("names"):
+        return False
     if method == "auto/linear":  # Sparse features get no kernel.
-        return deficit.endswith("80%") and name not in ("enron", "bibtex", "delicious")
+        return name not in ("enron", "bibtex", "delicious")
     if method == "u-ccmn":  # Its cost grows with the square of the labels.
         return asked(name) <= 16
-    if deficit in ("none", "uneven 40%"):
-        return method in ("baseline", "auto") and name not in SEEDS
-    if name == "delicious" and deficit != "uneven 80%":
-        return method in ("baseline", "auto") and deficit != MILD
-    return (method, deficit) != ("against-all", MILD)
+    if method in ("balanced", *single_positive.BY_EPOCHS):
+        return deficit in (ONE, "real") and (name != "delicious" or method == "balanced")
+    if method.startswith("converged/"):
+        return deficit in (None, "uneven 80%", "real") and name != "delicious"
+    return method != "auto/complete"
 
 
-def _experiment(summary: str, datasets: Iterable[str], methods: str, tags: bool) -> Experiment:
-    deficits = {"deficit": [MILD, *DEFICITS]} if tags else {}
-    grid = {"dataset": list(datasets), **deficits, "method": methods.split(), "seed": range(10)}
-    losses = PU_METHODS if tags else PRO_METHODS
+def _experiment(summary: str, datasets: Iterable[str], methods: str, **axes: Any) -> Experiment:
+    grid = {"dataset": list(datasets), **axes, "method": methods.split(), "seed": range(5)}
+    losses = PU_METHODS if axes else PRO_METHODS
     others = [*losses, "full-labels", "frequency", "auto/full-labels", "auto/linear"]
     choices = {"method": others + [f"converged/{loss}" for loss in losses]}
-    if not tags:
-        choices["dataset"] = [*K, *LATER, *UNTOUCHED]
-    return Experiment(summary, grid, ("method",), compare, _affordable, choices=choices)
+    if "names" in axes or not axes:
+        choices["dataset"] = list(encoded.ENCODERS if axes else K | LATER | UNTOUCHED)
+    extras = ("photos", "text") if "names" in axes else ()
+    return Experiment(summary, grid, ("method",), compare, _affordable, False, choices, (), extras)
 
+
+_PRO = (
+    "auto auto/linear auto/logistic u-pro b-pro u-ccmn b-ccmn sigmoid logistic scikit-learn "
+    "frequency auto/full-labels converged/u-pro converged/b-pro converged/sigmoid"
+)
+_RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
+_PU = (
+    "auto auto/linear auto/prior auto/complete baseline method-3 against-all scikit-learn "
+    f"frequency converged/baseline converged/method-3 {_RIVALS}"
+)
+_DEFICITS = [ONE, MILD, *DEFICITS]
 
 EXPERIMENTS = {
-    "leaderboard-pro": _experiment(
-        "Every method that learns from comparisons, on nine real data sets",
-        K,
-        "auto auto/linear auto/logistic u-pro b-pro u-ccmn b-ccmn sigmoid logistic scikit-learn "
-        "frequency auto/full-labels converged/u-pro converged/b-pro converged/sigmoid",
-        tags=False,
-    ),
-    "leaderboard-pu": _experiment(
-        "Every method that learns from incomplete tags, on the same nine",
-        K,
-        "auto auto/linear auto/prior baseline method-3 against-all assume-negative weak-negative "
-        "entropy scikit-learn converged/baseline converged/method-3",
-        tags=True,
-    ),
+    "leaderboard-pro": _experiment("Learning from comparisons, on nine real data sets", K, _PRO),
+    "leaderboard-pu": _experiment("Learning from tags, on the same", K, _PU, deficit=_DEFICITS),
     "untouched-pro": _experiment(
         "Comparisons, on four more, two of which played no part in the default's design",
         LATER | UNTOUCHED,
-        "auto auto/logistic u-pro b-pro b-ccmn sigmoid logistic scikit-learn frequency "
-        "auto/full-labels converged/b-pro",
-        tags=False,
+        _PRO,
     ),
     "untouched-pu": _experiment(
-        "Incomplete tags, on the same four",
-        LATER | UNTOUCHED,
-        "auto auto/prior baseline method-3 assume-negative weak-negative entropy scikit-learn "
-        "frequency converged/baseline",
-        tags=True,
+        "Tags, on the same four", LATER | UNTOUCHED, _PU, deficit=_DEFICITS
+    ),
+    "real-tags": _experiment(
+        "Tags that people really left incomplete",
+        ["coco-captions", "docred"],
+        f"auto baseline scikit-learn converged/baseline {_RIVALS}",
+        deficit=["real"],
+    ),
+    "named-tags": _experiment(
+        "Tags on the features of an encoder that reads text, with and without the labels' names",
+        ["banking", "voc", "coco-subset", "coco-captions"],
+        f"auto auto/full-labels {_RIVALS}",
+        deficit=[ONE, "real"],
+        names=[False, True],
     ),
 }

@@ -5,13 +5,15 @@ relevant, with q for every label that they found irrelevant.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 import torch
 
-from ..estimators import PRORanker, PURanker
+from ..estimators import LabelRanker, PRORanker, PURanker
 from ..estimators.intervals import ratio
+from ..feedback import Feedback
 from ..methods import PRO_METHODS, PU_METHODS
 from ..pro.annotators import ask_people, sample_comparisons
 from .data import catalogue, scenes
@@ -20,6 +22,8 @@ from .runner import Cell, Experiment
 
 Rows = Iterator[dict[str, float]]
 SCENES = "ranked-scenes"
+PEOPLE = 5
+CLICKERS = ["3", "4"]
 
 
 def first_named(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -130,6 +134,36 @@ def _propensities(cells: list[Cell], device: torch.device) -> Rows:
         yield row
 
 
+def with_clickers(places: np.ndarray, each: int, rng: np.random.Generator) -> Feedback:
+    """``each`` pairs an item, shared among three real people and two simulated random clickers."""
+    n, _, q = places.shape
+    who = rng.integers(PEOPLE, size=(n, each))
+    seed = int(rng.integers(2**31))  # With one seed, everyone is shown the same pairs.
+    real = rng.choice(places.shape[1], PEOPLE - len(CLICKERS), replace=False)
+    own = [ask_people(places[:, [person]], each, seed)[0] for person in real]
+    own += [rng.permuted(own[0], axis=2) for _ in CLICKERS]
+    pairs = np.stack(own)[who, np.arange(n)[:, None], np.arange(each)]
+    return Feedback.from_comparisons(pairs, annotators=who, label_names=range(q))
+
+
+def _annotators(cells: list[Cell], device: torch.device) -> Rows:
+    train, test = catalogue.split(SCENES, device)
+    for cell in cells:
+        feedback = with_clickers(scenes.rankings("train"), 8, np.random.default_rng(cell["seed"]))
+        clicked = np.isin(np.array(feedback.annotator_names)[feedback.annotator], CLICKERS)
+        if cell["annotators"] == "left-out":
+            feedback = feedback.only(~clicked)
+        elif cell["annotators"] == "unnamed":
+            feedback = replace(
+                feedback, annotator=np.full_like(feedback.annotator, -1), annotator_names=()
+            )
+        model = LabelRanker(device=device, random_state=cell["seed"]).fit(train.X, feedback)
+        row = measure(train, test, torch.from_numpy(model.decision_function(test.X)))
+        if cell["annotators"] == "named":
+            row |= model.annotators_["reliability"].sort_index().add_prefix("person_").to_dict()
+        yield row
+
+
 _SOURCES = {"source": ["people", "simulated"]}
 _PRO = ["u-pro", "b-pro", "sigmoid", "logistic", "auto"]
 _PU = ["baseline", "method-3", "against-all", "auto"]
@@ -172,6 +206,13 @@ EXPERIMENTS = {
         {"label": scenes.LABELS},
         ("label",),
         _propensities,
+        data=(SCENES,),
+    ),
+    "annotators": Experiment(
+        "Three people's comparisons, mixed with those of two simulated random clickers",
+        {"annotators": ["named", "unnamed", "left-out"], "seed": REPEATS},
+        ("seed",),
+        _annotators,
         data=(SCENES,),
     ),
 }

@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.special import expit
+from sklearn.metrics import f1_score
 
+from .. import metrics
 from ..datasets.base import Dataset
 from ..estimators import LabelRanker, named
+from ..estimators.decisions import f1_threshold
 from ..feedback import Feedback
 from ..fitting.problem import Problem
 from ..methods import build
-from .converged import train_converged
 from .data import brighter, catalogue
-from .per_label import logistic_scores
-from .real import Row, judge, judge_chances, micro_f1, top_labels
+from .rivals.per_label import logistic_scores
+from .rivals.search import fit_ranking
 from .runner import Cell, Experiment
 
 
@@ -72,7 +74,16 @@ def dawid_skene(said: np.ndarray) -> np.ndarray:
     return labels
 
 
+Row = dict[str, float]
 VOTES = {"majority-vote": majority_vote, "dawid-skene": dawid_skene}
+
+
+def _judge(Y: np.ndarray, scores: np.ndarray, given: np.ndarray) -> Row:
+    return {
+        "ranking_loss": metrics.ranking_loss(Y, scores),
+        "average_precision": metrics.average_precision(Y, scores),
+        "micro_f1": f1_score(Y, given, average="micro"),
+    }
 
 
 def learn(
@@ -84,11 +95,11 @@ def learn(
         rng = np.random.default_rng(seed)
         data = named.supervision(method, as_comparisons(said), None, rng)
         problem = Problem(train.X, q, "auto", None, None, device, rng)
-        scores = train_converged(problem, build(method, data)).scorer(test.X)
-        return judge(test.Y, scores, top_labels(scores, 1))
+        scores = fit_ranking(problem, build(method, data))(test.X)
+        return _judge(test.Y, scores, scores == scores.max(1, keepdims=True))
     if method == "scikit-learn":
         scores = logistic_scores(train.X, majority_vote(said), q, test.X, seed)
-        return judge_chances(test.Y, scores, expit(scores))
+        return _judge(test.Y, scores, expit(scores) >= f1_threshold(expit(scores)))
 
     labels = VOTES[method](said) if method in VOTES else None
     names = np.arange(raters * q).reshape(raters, q)
@@ -105,9 +116,9 @@ def learn(
     scores = model.decision_function(test.X)
     if labels is None:
         labels = model.posterior(train.X, feedback) > 0.5
-    return judge_chances(test.Y, scores, expit(scores)) | {
-        "threshold_f1": micro_f1(test.Y, model.predict(test.X, aim="micro-f1")),
-        "rated_f1": micro_f1(train.Y, labels),
+    return _judge(test.Y, scores, model.predict(test.X)) | {
+        "expected_over_true": float(expit(scores).sum() / test.Y.sum()),
+        "rated_f1": f1_score(train.Y, labels, average="micro"),
     }
 
 

@@ -1,22 +1,17 @@
 """Every experiment, by name."""
 
 from . import (
-    ablation,
-    additions,
+    battery,
     budget,
     departures,
     glyphs,
     ladder,
     last_block,
     leaderboard,
-    mixtures,
     people,
     photographs,
-    pitfalls,
-    prior_estimates,
     project,
     raters,
-    real,
     tags,
 )
 from .runner import Experiment
@@ -26,17 +21,12 @@ EXPERIMENTS: dict[str, Experiment] = {
     **glyphs.EXPERIMENTS,
     **photographs.EXPERIMENTS,
     **last_block.EXPERIMENTS,
+    **battery.EXPERIMENTS,
     **leaderboard.EXPERIMENTS,
     **people.EXPERIMENTS,
     **departures.EXPERIMENTS,
-    **real.EXPERIMENTS,
     **ladder.EXPERIMENTS,
     **raters.EXPERIMENTS,
     **budget.EXPERIMENTS,
     **project.EXPERIMENTS,
-    **prior_estimates.EXPERIMENTS,
-    **mixtures.EXPERIMENTS,
-    **pitfalls.EXPERIMENTS,
-    **additions.EXPERIMENTS,
-    **ablation.EXPERIMENTS,
 }

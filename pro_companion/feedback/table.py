@@ -287,9 +287,10 @@ class Feedback:
         counts = np.bincount(self._tagged()[1], minlength=self.n_labels)
         return counts / max(1, self.n_items - len(self.skipped))
 
-    def tag_counts(self) -> np.ndarray:
-        """For each item that was not skipped, its number of tags."""
-        return np.delete(np.bincount(self._tagged()[0], minlength=self.n_items), self.skipped)
+    def tag_matrix(self) -> scipy.sparse.csr_array:
+        """Of shape (n, q), and sparse: 1 where a tag was given."""
+        item, label = self._tagged()
+        return scipy.sparse.csr_array((np.ones(len(item)), (item, label)), self.shape)
 
     def _tagged(self) -> tuple[np.ndarray, np.ndarray]:
         cells = np.unique((self.item * self.n_labels + self.label)[self.kind == Kind.TAG])

@@ -14,6 +14,7 @@ from ..feedback import Feedback, Kind
 from .settings import Settings
 
 PERSONAL = ("sensitivity", "specificity", "flip_rate", "tie_rate")
+CARE = torch.tensor([1.0, 1, -1, 0])  # The way that each of those moves in a more careful person.
 UNNAMED = "(unnamed)"
 
 
@@ -31,12 +32,28 @@ def split_by_label(feedback: Feedback) -> tuple[Feedback, np.ndarray, np.ndarray
     return split, keys // (q + 1), keys % (q + 1)
 
 
+def yeses_as_tags(feedback: Feedback) -> Feedback:
+    """If nobody ever said no, the yeses are positive and unlabeled data: that is, tags."""
+    is_yes = feedback.kind == Kind.YES
+    if not is_yes.any() or (feedback.kind == Kind.NO).any():
+        return feedback
+    return replace(
+        feedback,
+        kind=np.where(is_yes, Kind.TAG, feedback.kind),
+        skipped=np.setdiff1d(feedback.skipped, feedback.item[is_yes]),
+        unoffered=np.setdiff1d(
+            range(feedback.n_labels), [*feedback.offered, *feedback.label[is_yes]]
+        ),
+    )
+
+
 def usual_rates(feedback: Feedback, propensity: Tensor, settings: Settings) -> NoiseRates:
     """People who seldom err, and call alike labels "about the same" as often as they did any."""
     same = (feedback.kind == Kind.SAME).sum() / max(1, (feedback.kind >= Kind.BEATS).sum())
     error = torch.full((len(feedback.annotator_names) + 1,), settings.error_rate).double()
+    is_offered = torch.from_numpy(np.isin(range(feedback.n_labels), feedback.offered))
     return NoiseRates(
-        propensity=propensity.double(),
+        propensity=propensity.double() * is_offered,
         false_tag_rate=settings.error_rate * torch.from_numpy(feedback.tag_rates()),
         sensitivity=1 - error,
         specificity=1 - error,
@@ -61,6 +78,9 @@ class NoiseModel:
         # Errors on one label can be told from that label's frequency only by a second checker.
         shared = (np.bincount(self.label)[self.label] > 1) & (self.label < feedback.n_labels)
         self.label_variance = like.new_tensor(shared) * settings.rate_spread**2
+        shared_part = settings.rate_correlation * torch.outer(CARE, CARE)
+        correlation = shared_part.fill_diagonal_(1)
+        self.stiffness = (settings.rate_spread**2 * correlation).inverse().to(like)
         self.by_person = like.new_zeros(len(PERSONAL), len(self.usual.flip_rate))
         self.by_label = like.new_zeros(len(PERSONAL), len(self.person))
         self.false_tags = like.new_zeros(())
@@ -82,53 +102,59 @@ class NoiseModel:
         """Of some rows of ``self.feedback``, at the present rates."""
         return Likelihood(graph, self.rates(), self.settings.rounds)
 
-    def observe(self, likelihood: Likelihood, beliefs: Beliefs) -> None:
+    def observe(self, likelihood: Likelihood, beliefs: Beliefs, weight: Tensor) -> None:
         """Add some answers' slopes in the log-odds of their rates.
 
-        Each is P(the rate applied) * (1 if its event happened, else 0, minus the rate).
+        Each is P(the rate applied) * (1 if its event happened, else 0, minus the rate), times
+        the ``weight`` of its node.
         """
         graph = likelihood.graph
         rates = self.rates()
 
-        def add(rate: int, annotator: Tensor, slope: Tensor) -> None:
-            self.slopes[0, rate].index_add_(0, annotator, slope)
-            self.slopes[1, rate].index_add_(0, annotator, slope.square())
+        def add(rate: int, slope: Tensor) -> None:
+            self.slopes[0, rate].index_add_(0, annotator, counted * slope)
+            self.slopes[1, rate].index_add_(0, annotator, counted * slope.square())
 
         relevant = beliefs.nodes.sigmoid()
         annotator = graph.check_said // 2
+        counted = weight[graph.check_node]
         yes = graph.check_said % 2
         checked = relevant[graph.check_node]
-        add(0, annotator, checked * (yes - rates.sensitivity[annotator]))
-        add(1, annotator, (1 - checked) * (1 - yes - rates.specificity[annotator]))
+        add(0, checked * (yes - rates.sensitivity[annotator]))
+        add(1, (1 - checked) * (1 - yes - rates.specificity[annotator]))
 
         annotator = graph.comparison_said // 3
+        counted = weight[graph.ends[0, graph.comparison_edge]]
         outcome = graph.comparison_said % 3
         only_j, only_k = likelihood.one_relevant(beliefs)[:, graph.comparison_edge]
         flipped = only_k * (outcome == 0) + only_j * (outcome == 1)
         decided = (only_j + only_k) * (outcome < 2)
-        add(2, annotator, flipped - decided * rates.flip_rate[annotator])
-        add(3, annotator, (1 - only_j - only_k) * (outcome // 2 - rates.tie_rate[annotator]))
+        add(2, flipped - decided * rates.flip_rate[annotator])
+        add(3, (1 - only_j - only_k) * (outcome // 2 - rates.tie_rate[annotator]))
 
         # Tags alone cannot tell a false tag from a true one, so only what other answers add counts.
         if_tagged = (likelihood.tag[1] / likelihood.tag[0]).log()[graph.label]
         false = ((beliefs.scores + if_tagged).sigmoid() - relevant) * (graph.tagged == 1)
-        self.tag_slopes += torch.stack([false.sum(), false.square().sum()])
+        self.tag_slopes += torch.stack([weight @ false, weight @ false.square()])
 
     def update(self) -> None:
         """A step of Newton's method on all the departures, by passing messages up and down."""
-        variance = self.settings.rate_spread**2
         precision, shift = _parabola(self.slopes, self.by_label)
         label_share = 1 / (1 + self.label_variance * precision)
         sums = self.by_person.new_zeros(2, *self.by_person.shape)
         sums.index_add_(2, self.parent, label_share * torch.stack([precision, shift]))
-        person_share = 1 / (1 + variance * sums[0])
-        team_precision, team_shift = (person_share * sums).sum(2, keepdim=True)
-        by_team = team_shift / (team_precision + 1 / variance)
-        self.by_person = person_share * (by_team + variance * sums[1])
+
+        # With the prior's precision K, a person's departure has the mean V (K t + h), given
+        # the team's t.
+        K = self.stiffness
+        V = torch.linalg.inv_ex(K + sums[0].T.diag_embed()).inverse
+        h = sums[1].T[:, :, None]
+        by_team = torch.linalg.inv_ex(K + (K - K @ V @ K).sum(0)).inverse @ (K @ V @ h).sum(0)
+        self.by_person = (V @ (K @ by_team + h))[:, :, 0].T
         self.by_label = label_share * (self.by_person[:, self.parent] + self.label_variance * shift)
 
         precision, shift = _parabola(self.tag_slopes, self.false_tags)
-        self.false_tags = shift / (precision + 1 / (2 * variance))
+        self.false_tags = shift / (precision + 1 / (2 * self.settings.rate_spread**2))
         self.slopes.zero_()
         self.tag_slopes.zero_()
 
@@ -188,6 +214,8 @@ class Annotators:
 
         Propensities that were not learned follow from each label's ``frequency``.
         """
+        if self.tagging and not feedback.tagging:
+            feedback = yeses_as_tags(feedback)
         split, person, label = split_by_label(feedback)
         usual = usual_rates(split, from_frequency(feedback, frequency), Settings())
         person = np.append(pd.Index(self.names).get_indexer(feedback.annotator_names), -1)[person]

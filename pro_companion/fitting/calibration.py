@@ -15,7 +15,8 @@ def calibration(posterior: Posterior) -> tuple[Tensor, Tensor]:
     """The stretch and the shift of z under which the left-out scores best predict the answers.
 
     Real weights are not normal, so those scores can be too bold or too timid. Each step is
-    Newton's, with the items' squared gradients for the information (the BHHH method).
+    Newton's, with the cells' squared slopes for the information, and no longer than the prior's
+    spread. An item's slopes would not do: where it has just one label, they cancel.
     """
     prior = posterior.prior
     settings = prior.settings
@@ -23,16 +24,18 @@ def calibration(posterior: Posterior) -> tuple[Tensor, Tensor]:
     numbers = centre.new_zeros(2)
     pull = 1 / centre.new_tensor([settings.firm_spread**2, prior.doubt * settings.hyper_spread**2])
     for _ in range(settings.calibration_steps):
-        rows = []
+        gradient = -pull * numbers
+        information = pull.diag()
         for sites, z in zip(posterior.sites, posterior.left_out(), strict=True):
             x = (z - centre) * numbers[0].exp()
-            slope, *_ = derivatives(
-                centre + x + numbers[1], posterior.noise.likelihood(sites.graph)
-            )
-            rows.append(sites.weight * torch.stack([(slope * x).sum(1), slope.sum(1)], 1))
-        gradients = torch.cat(rows)
-        information = gradients.T @ gradients + pull.diag()
-        numbers += torch.linalg.solve(information, gradients.sum(0) - pull * numbers)
+            likelihood = posterior.noise.likelihood(sites.graph)
+            slope, *_ = derivatives(centre + x + numbers[1], likelihood)
+            slopes = torch.stack([slope * x, slope])
+            weighted = (sites.weight * slopes).flatten(1)
+            gradient += weighted.sum(1)
+            information += weighted @ slopes.flatten(1).T
+        step = torch.linalg.solve(information, gradient)
+        numbers += step / (step.abs().max() / settings.firm_spread).clamp(min=1)
     stretch = numbers[0].exp()
     return stretch, centre * (1 - stretch) + numbers[1]
 

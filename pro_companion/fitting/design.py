@@ -8,6 +8,7 @@ from torch import Tensor
 from ..encoders.features import Features, SparseRows
 from ..encoders.maps import BLOCK, MAX_COPY
 
+TINY = 1e-12  # Stands for 0 in a divisor or a logarithm.
 ITERATIONS = 3  # Of subspace iteration. A prior needs only rough directions.
 GPU_BLOCK = 2**25  # Numbers in a block on a GPU, where a call costs as much as a million of them.
 

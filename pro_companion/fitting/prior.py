@@ -6,34 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.special import ndtri
+from torch.special import ndtr, ndtri
 
 from ..answers.graded import LOGIT_VARIANCE
 from ..feedback import Feedback, Kind
-from .design import Design
-from .settings import Settings
-
-TINY = 1e-12  # Stands for 0 in a divisor or a logarithm.
+from .design import TINY, Design
+from .least_squares import LeastSquares
+from .problem import Problem, Space
 
 
 class Base(NamedTuple):
-    """Base scores h, as ``(h - mean) / spread`` for each item and ``levels`` for each label."""
+    """The user's base scores h, which count as ``(h - mean) / spread``."""
 
-    centred: Tensor
-    levels: Tensor
+    scores: np.ndarray
     mean: np.ndarray
     spread: float
-
-    @classmethod
-    def of(cls, scores: np.ndarray | None, shape: tuple[int, int], like: Tensor) -> "Base":
-        """From scores of that shape, on any scale. With none, they are all 0."""
-        if scores is None:
-            return cls(like.new_zeros(shape[0], 1), like.new_zeros(shape[1]), np.zeros(1), 1)
-        mean = scores.mean(0, dtype=np.float64)
-        spread = float(scores.std(dtype=np.float64)) or 1.0
-        centred = torch.from_numpy((scores - mean) / spread).to(like)
-        levels = torch.from_numpy((mean - mean.mean()) / spread).to(like)
-        return cls(centred, levels, mean, spread)
 
 
 def exposure(feedback: Feedback) -> Tensor:
@@ -50,7 +37,7 @@ def exposure(feedback: Feedback) -> Tensor:
 
 
 def newton(
-    value: Tensor, slope: Tensor, information: Tensor, usual: float, pull: Tensor | float
+    value: Tensor, slope: Tensor, information: Tensor, usual: Tensor | float, pull: Tensor | float
 ) -> Tensor:
     """A step of at most 1 up the evidence, under a normal prior of precision ``pull``."""
     step = (slope - pull * (value - usual)) / (information + pull + TINY)
@@ -64,58 +51,98 @@ class Prior:
     alpha is the variance of w'x. mu and tau are kept in units of ``scale()``, in which they say how
     frequent the labels are, whatever alpha is.
 
-    Parameters
-    ----------
-    exposure
-        The result of :func:`exposure`. It moves each label's mu, as its mean base score does.
-    frequency
-        How often each label is relevant, if that was stated.
-    l2
-        Fixes alpha, so that w'x has a variance of about ``1 / l2`` in log-odds.
+    There are up to two base scores h, each with its weight a: the user's, and a least-squares fit
+    to the tags. A label's mu moves with its mean base score, and with its :func:`exposure`. Stated
+    frequencies are the mu's, and ``problem.l2`` fixes alpha.
     """
 
     def __init__(
         self,
-        design: Design,
-        base: Base,
-        exposure: Tensor,
-        frequency: Tensor | None,
-        l2: float | None,
-        settings: Settings,
+        problem: Problem,
+        space: Space,
+        feedback: Feedback,
+        base_scores: np.ndarray | None = None,
+        frequency: Tensor | None = None,
     ) -> None:
-        self.design = design
-        self.base = base
-        self.l2 = l2
-        self.settings = settings
+        self.settings = settings = problem.settings
+        self.l2 = problem.l2
+        tagged = np.setdiff1d(np.arange(feedback.tagging * len(feedback)), feedback.skipped)
+        known = torch.from_numpy(np.union1d(feedback.item, tagged).astype(int)).to(problem.device)
+        self.design = design = Design(space.features, known, problem.q, settings.directions)
         new = design.mean.new_tensor
+
+        self.base = self.first = None
+        self.levels = design.mean.new_zeros(problem.q)
+        self.base_variance = new([0, feedback.tagging])
+        if base_scores is not None:
+            mean = base_scores.mean(0, dtype=float)
+            self.base = Base(base_scores, mean, float(base_scores.std(dtype=float)) or 1.0)
+            self.levels = new((mean - mean.mean()) / self.base.spread)
+            self.base_variance[0] = base_scores.var(0, dtype=float).mean() / self.base.spread**2
+        if feedback.tagging:
+            self.first = LeastSquares(
+                space.features, feedback, problem.original, settings.spectral_power
+            )
+
         self.doubt = 1.0 if frequency is None else settings.stated_doubt
         if frequency is None:
-            few = settings.labels_an_item
-            frequency = torch.full_like(base.levels, few / (len(base.levels) + 2 * few))
+            frequency = torch.full((problem.q,), settings.usual_frequency(problem.q))
         self.usual = ndtri(frequency.to(design.mean).clamp(1e-5, 1 - 1e-5))
-        self.exposure = self.doubt * exposure.to(design.mean)
-        self.base_variance = base.centred.square().mean()
+        self.exposure = self.doubt * exposure(feedback).to(design.mean)
         principal = design.variances[1:-1]
         self.log_spectrum = (torch.cat([principal[:1], principal]) + TINY).log()
 
-        alpha = settings.score_variance if l2 is None else 1 / (LOGIT_VARIANCE * l2)
+        alpha = settings.score_variance if self.l2 is None else 1 / (LOGIT_VARIANCE * self.l2)
         self.log_alpha = new(math.log(alpha))
         self.log_tau2 = new(math.log(self.doubt * settings.intercept_variance))
         self.power = new(settings.spectral_power)
         self.offset = new(0.0)
-        self.base_weight = new(settings.base_weight)
+        self.usual_weight = new([settings.base_weight, settings.first_weight])
+        self.base_weight = self.usual_weight
         self.level_weight = new(settings.base_weight)
         self.exposure_weight = new(settings.exposure_weight)
 
+    def base_scores(self, rows: Tensor) -> dict[int, Tensor]:
+        """Those rows' h, each by the place of its weight."""
+        found = {}
+        if self.base is not None:
+            centred = self.base.scores[rows.cpu().numpy()] - self.base.mean
+            found[0] = self.usual.new_tensor(centred / self.base.spread)
+        if self.first is not None:
+            found[1] = self.first.left_out(rows)
+        return found
+
     def scale(self) -> Tensor:
         """The standard deviation of a score plus the probit's noise, over the items."""
-        return (1 + self.log_alpha.exp() + self.base_weight**2 * self.base_variance).sqrt()
+        return (1 + self.log_alpha.exp() + self.base_weight**2 @ self.base_variance).sqrt()
 
     def mean(self) -> Tensor:
         """Of each intercept."""
         level = self.usual * (1 + self.log_tau2.exp()).sqrt() + self.offset
         level = level + self.exposure_weight * self.exposure
-        return self.scale() * level + self.level_weight * self.base.levels
+        return self.scale() * level + self.level_weight * self.levels
+
+    def first_guess(self, feedback: Feedback, propensity: Tensor) -> Tensor:
+        """Each label's share of tags and yeses, with one more answer from the prior.
+
+        That one is raised by the spread of the labels' frequencies, as their leads in comparisons
+        show it beyond luck. No frequency is negative, so their mean is about that large at least.
+        """
+
+        def count(labels: np.ndarray, *kinds: Kind) -> Tensor:
+            chosen = labels[np.isin(feedback.kind, kinds)]
+            return self.usual.new_tensor(np.bincount(chosen, minlength=feedback.n_labels))
+
+        wins = count(feedback.label, Kind.BEATS)
+        losses = count(feedback.other, Kind.BEATS)
+        excess = (wins - losses) ** 2 - wins - losses
+        variance = excess.sum() / (1 + (wins + losses).square().sum())
+        usual = ndtr(self.usual)
+        usual = usual + self.doubt * (1 - usual) * variance.clamp(min=0).sqrt()
+        relevant = count(feedback.label, Kind.TAG, Kind.YES) + usual
+        offered = feedback.tagging * (len(feedback) - len(feedback.skipped)) * propensity
+        asked = offered + count(feedback.label, Kind.YES, Kind.NO)
+        return relevant / (1 + torch.maximum(relevant, asked))
 
     def variances(self) -> Tensor:
         """Of a parameter in each of the design's groups, as a column."""
@@ -155,9 +182,11 @@ class Prior:
         x = x - information[:-1] @ x / (information[:-1].sum() + TINY)
         evidence = slopes[:-1] @ x, information[:-1] @ x**2
         self.power = newton(self.power, *evidence, usual.spectral_power, firm)
+        self.power.clamp_(min=0)  # Below that, directions of mere rounding would get huge weights.
         held = pull * self.base_variance
         evidence = base_sums[0], base_sums[1]
-        self.base_weight = newton(self.base_weight, *evidence, usual.base_weight, held)
+        self.base_weight = newton(self.base_weight, *evidence, self.usual_weight, held)
+        self.base_weight[1].clamp_(min=0)  # Left-out scores of noise lean away from their own tag.
 
         # The evidence is a parabola in the intercepts' mean, which those steps have moved.
         curvature = determined[-1] / S[-1]
@@ -170,6 +199,6 @@ class Prior:
         self.offset = newton(self.offset, *evidence, 0, pull / self.doubt)
         evidence = along(self.scale() * self.exposure)
         self.exposure_weight = newton(self.exposure_weight, *evidence, usual.exposure_weight, firm)
-        evidence = along(self.base.levels)
-        held = pull * self.base.levels.square().mean()
+        evidence = along(self.levels)
+        held = pull * self.levels.square().mean()
         self.level_weight = newton(self.level_weight, *evidence, usual.base_weight, held)

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 import torch
 from torch import Tensor
 
@@ -14,6 +13,7 @@ from ..encoders import maps
 from ..encoders.features import Features
 from ..encoders.maps import FeatureMap, Matrix
 from ..encoders.scorer import Scorer
+from .copies import originals
 from .settings import Settings
 
 
@@ -63,6 +63,11 @@ class Problem:
         to = maps.standardise(self.X)
         return Space(to.features(self.X, self.device), to)
 
+    @cached_property
+    def original(self) -> np.ndarray:
+        """For each row, the one that stands for it and its copies."""
+        return originals(self.X, self.linear.map)
+
     def spaces(self) -> Iterator[Space]:
         """The candidates: the standardised features, a Gaussian kernel on them, or both."""
         if self.kernel != "gaussian":
@@ -75,27 +80,3 @@ class Problem:
             waves, projection = maps.gaussian(self.X, self.linear.map, self.rng)
             Z = Scorer(waves, projection, np.zeros(projection.shape[1]))(self.X)
             yield Space(Features(Z, self.device), waves, projection)
-
-
-CATEGORY_VALUES = 3  # Rows with so few nonzero values are alike by chance, as one-hot rows are;
-CATEGORY_SHARE = 0.05  # and so are rows that make up more than this share of all.
-
-
-def originals(X: Matrix) -> np.ndarray:
-    """For each row, the first row of which it is a copy; or itself.
-
-    A copy that is left out while its original is learned from would reward memorising.
-    """
-    n, d = X.shape
-    probe = np.random.default_rng(0).normal(size=d)
-    # Unlike a BLAS product, these round every row in the same way.
-    prints = X @ probe if scipy.sparse.issparse(X) else np.einsum("ij,j->i", X, probe)
-    _, first, group, size = np.unique(
-        prints, return_index=True, return_inverse=True, return_counts=True
-    )
-    suspects = np.flatnonzero((size[group] > 1) & (size[group] <= CATEGORY_SHARE * n))
-    values = np.asarray((X[suspects] != 0).sum(1)).ravel()
-    copies = suspects[values > min(CATEGORY_VALUES, d - 1)]
-    original = np.arange(n)
-    original[copies] = first[group[copies]]
-    return original

@@ -1,185 +1,140 @@
-"""How often a relevant label is tagged. See :doc:`/book/no-prior`."""
+"""How often a relevant label is tagged. See :doc:`/book/tags-alone`."""
 
-import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.special import ndtr
 
 from ..answers.graph import Graph
-from ..answers.likelihood import FLOOR, Likelihood
+from ..answers.likelihood import FLOOR
+from ..encoders.maps import BLOCK
 from ..feedback import Feedback, Kind
-from .annotators import usual_rates
+from .annotators import NoiseModel
+from .curves import LOGITS, C, Curves, Z
 from .settings import Settings
 
-ERRORS = 2  # Standard errors that luck is allowed.
-# Grids, each finer than what it measures can be known: the log-odds of a tag; a shift of those
-# log-odds; and the log of a factor on all the propensities.
-BINS = torch.linspace(8, -16, 481)
-SHIFTS = torch.linspace(-6, 14, 41)
-COMMON = torch.linspace(-4, 8, 61)
-PASSES = 4  # A comparison ties two labels' propensities, so each is revised given the others.
+SHARES = torch.linspace(0, 1.25, 6)
+REFUTED = 2  # Nats below the best evidence, which is the usual 95% limit.
+PASSES = 8  # Enough for a coin-tosser's rates to get from the usual ones to a half,
+LONGEST_STEP = 0.5  # since they move twice as far in a pass as the log-odds of c may.
 
-Scores = Iterable[tuple[np.ndarray, Tensor]]
-"""Blocks of rows, with each label's log-odds of a tag as the other items predict them."""
+Scores = Iterable[tuple[np.ndarray, Tensor, Tensor]]
+"""Blocks of rows, with each label's z of a tag as the other items predict it, and their weights."""
 
 
-def top_precision(tagged: Tensor, untagged: Tensor, pseudocount: int) -> Tensor:
-    """For each label, the best share of tags among its top items by left-out score.
+def _student(x: Tensor) -> Tensor:
+    """The density of Student's t with 4 degrees of freedom, up to a factor."""
+    return (1 + x**2 / 4) ** -2.5
 
-    Luck aside it is at most c_j, and it reaches c_j if the top items are all relevant. The counts
-    have shape (q, bins), the best bin first.
+
+def pooled(evidence: Tensor, centres: Tensor, spread: float) -> tuple[Tensor, Tensor]:
+    """Each label's total evidence, and its posterior mean log-odds of c, under each of some priors.
+
+    Prior k puts label j at ``centres[k, j]``, give or take ``spread``.
     """
-    return (tagged.cumsum(1) / ((tagged + untagged).cumsum(1) + pseudocount)).amax(1).double()
+    likelihood = evidence.softmax(1)
+    fits = []
+    means = []
+    for some in centres.split(1 + BLOCK // evidence.numel()):
+        prior = _student((LOGITS - some[..., None]) / spread)
+        joint = prior / prior.sum(2, keepdim=True) * likelihood
+        fits.append(joint.sum(2).log())
+        means.append(joint @ LOGITS / joint.sum(2))
+    return torch.cat(fits), torch.cat(means)
 
 
-def orphans(tags: Tensor, c: float) -> tuple[float, float]:
-    """The share of items with no relevant label, were every propensity c; and its error."""
-    each = (1 - 1 / c) ** tags.sum(1).double()
-    return each.mean().item(), each.std(correction=0).item() / len(each) ** 0.5
+def from_tags(evidence: Tensor, rates: Tensor, settings: Settings) -> Tensor:
+    """The log-odds of each c, with the best-tagged label's and the others' shortfall summed out.
 
-
-def surplus_blanks(counts: Tensor) -> float:
-    """The share of items that are blank beyond what leaving out tags at random can explain.
-
-    Deletion that leaves n1 items with one tag and n2 with two leaves about n1^2 / (2 n2) with none
-    (Chao's estimate, exact for Poisson counts). Twice that is allowed, as for geometric counts.
+    The tags put a floor under each c. A lower floor means a label that is seldom tagged, or one
+    that is hard to recognise. The share due to tagging should leave items their usual few labels.
     """
-    none, one, two = (int((counts == k).sum()) for k in range(3))
-    most_ones = (one**0.5 + ERRORS / 2) ** 2  # The root of a count has an error of 1/2.
-    fewest_twos = max(0, two**0.5 - ERRORS / 2) ** 2
-    explained = most_ones**2 / (fewest_twos + FLOOR)
-    return max(0, none - explained) / len(counts)
+    is_possible = evidence >= evidence.amax(1, keepdim=True) - REFUTED
+    floor = (C[is_possible.byte().argmax(1)] + settings.least_propensity).log()
+    share, best = torch.cartesian_prod(SHARES, LOGITS).T
+    centres = best[:, None] + share[:, None] * (floor - floor.max())
+    fits, found = pooled(evidence, centres, settings.guess_spread)
+
+    frequency = (rates / found.sigmoid()).mean(1) / settings.usual_frequency(len(rates))
+    of_share = -((frequency + FLOOR).log() / settings.count_spread).square() / 2
+    of_share = of_share.view(len(SHARES), -1).log_softmax(0).flatten()
+    of_best = (best.sigmoid() * (-best).sigmoid()).log()  # Uniform in c.
+    is_seen = (rates > 0).float()
+    votes = is_seen * (settings.witnesses / is_seen.sum()).clamp(max=1)
+    guess = (fits @ votes + of_share + of_best).softmax(0) @ found
+    most = rates.sqrt().clamp(min=settings.most_propensity)  # So that no frequency reaches 1.
+    return guess.minimum(most.logit())
 
 
-def from_tags_alone(own: Tensor, counts: Tensor, settings: Settings) -> Tensor:
-    """One propensity for all labels, unless each such would leave items with no relevant label.
+class _Asked(NamedTuple):
+    """The cells that checks and comparisons speak of, with their left-out z and their weights."""
 
-    ``own`` holds each label's top precision, and ``counts`` each item's number of tags.
-    """
-    counts = torch.cat([counts, counts.new_ones(1)])  # So that there is a tag.
-    usual = counts.double().mean().item() / settings.labels_an_item
-    own = own.clamp(min=min(usual, settings.least_propensity))  # A handful of tags says little.
-    best = own.max().item()
-    candidates = torch.linspace(1, best, len(SHIFTS), dtype=torch.float64)
-    share, error = torch.tensor([orphans(counts[:, None], c) for c in candidates.tolist()]).T
-    blank = (counts == 0).double().mean().item()
-    surplus = surplus_blanks(counts)
-    share = share - surplus
-    unexplained = (share - ERRORS * error).min().item() * (1 - surplus / max(blank, FLOOR))
-    trust = np.clip(unexplained / settings.convincing_orphans, 0, 1)
-    common = candidates[share <= share.min().clamp(min=0)][0].item()
-    # A few blank items are no sign of a deficit, and one more must not change the answer much.
-    sign = np.clip((blank - surplus) / settings.tolerated_orphans - 1, 0, 3) / 3
-    return common ** float(sign) * (own / best) ** float(trust)
+    graph: Graph
+    z: Tensor
+    weight: Tensor
 
-
-def in_doubt(feedback: Feedback, settings: Settings) -> bool:
-    """Whether anything could show that tags are missing: blank items, or other answers."""
-    if not feedback.tagging or len(feedback.skipped) == len(feedback):
-        return False
-    blank = (feedback.tag_counts() == 0).mean()
-    return bool(blank > settings.tolerated_orphans or (feedback.kind != Kind.TAG).any())
+    def evidence(self, curves: Curves, logits: Tensor, noise: NoiseModel) -> Tensor:
+        """The log of the answers' chance as each label's c moves, while the others keep theirs."""
+        label = self.graph.label
+        state = self.graph.tagged[:, None]
+        p = ndtr(curves.a[label] * self.z[:, None] + curves.b[label])
+        if_untagged = (1 - C) * p / (1 - C * p)
+        if_tagged = 1 - noise.settings.error_rate
+        relevant = torch.where(state == 0, if_untagged, torch.where(state == 1, if_tagged, p))
+        now = (LOGITS - logits[:, None]).abs().argmin(1, keepdim=True)
+        before = relevant.gather(1, now[label]).logit(FLOOR)
+        likelihood = noise.likelihood(self.graph)
+        beliefs = likelihood.infer(before)
+        noise.observe(likelihood, beliefs, self.weight)
+        ratio = (beliefs.log_odds - before).exp().clamp(FLOOR, 1 / FLOOR)
+        each = self.weight[:, None] * (relevant * (ratio - 1)).log1p()
+        return torch.zeros_like(curves.a).index_add_(0, label, each)
 
 
-def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> tuple[Tensor, bool]:
-    """A guess from the tags alone, corrected by other answers; and whether it is still a guess."""
+def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> Tensor:
+    """The propensities that the tags suggest, corrected by any other answers."""
     q = feedback.n_labels
-    counts = torch.zeros(3, q, len(BINS))  # Of the untagged, the tagged and the skipped cells.
-    answered = []
-    for rows, log_odds in scores:
-        block = feedback[rows]
+    counts = torch.zeros(3, q, len(Z))  # Of the untagged, the tagged and the skipped cells.
+    noise = NoiseModel(feedback, torch.ones(q), settings, counts)
+    asked = []
+    for rows, z, weight in scores:
+        block = noise.feedback[rows]
         state = torch.from_numpy(block.tags()).long()
         state[block.skipped] = 2
-        place = ((log_odds - BINS[0]) / (BINS[1] - BINS[0])).round().clamp(0, len(BINS) - 1).long()
-        place += len(BINS) * (q * state + torch.arange(q))
-        counts.view(-1).index_add_(0, place.flatten(), torch.ones(place.numel()))
+        place = torch.bucketize(z, (Z[1:] + Z[:-1]) / 2) + len(Z) * (q * state + torch.arange(q))
+        counts.view(-1).index_add_(0, place.flatten(), weight.expand_as(z).flatten())
         graph = Graph.of(block.only(block.kind != Kind.TAG))
-        nodes = graph._replace(
-            cell=torch.arange(len(graph.cell)), tagged=state.flatten()[graph.cell], tagging=False
+        cell = graph.cell
+        graph = graph._replace(
+            cell=torch.arange(len(cell)), tagged=state.flatten()[cell], tagging=False
         )
-        answered.append((nodes, log_odds.flatten()[graph.cell].float()))
-    untagged, tagged, _ = counts
-    own = top_precision(tagged, untagged, settings.pseudocount)
-    guess = from_tags_alone(own, torch.from_numpy(feedback.tag_counts()), settings)
-    if (feedback.kind == Kind.TAG).all():
-        return guess, True
+        asked.append(_Asked(graph, z.flatten()[cell], weight[cell // q, 0]))
 
-    tags = tagged.sum(1, keepdim=True)
-    left_out = untagged @ (BINS[:, None] + SHIFTS).sigmoid()
-    pseudo_tags = min(1, (tags.sum().item() + 1) / q) / 2  # For a label that has none.
-    grid = (left_out / tags.clamp(min=pseudo_tags)).log1p()
-    rates = usual_rates(feedback, guess, settings).to(counts)
-    deficit = start = -guess.log().float()[:, None]
-    for _ in range(PASSES):
-        shift = SHIFTS[(grid - deficit).abs().argmin(1)]
-        fit = torch.zeros_like(grid)
-        for graph, log_odds in answered:
-            likelihood = Likelihood(graph, rates, settings.rounds)
-            fit.index_add_(0, graph.label, _log_chances(likelihood, log_odds, shift, settings))
-        deficit, common = _posterior_median(fit, grid, start, tags > 0, settings)
-    doubt = (common @ COMMON**2 - (common @ COMMON) ** 2).sqrt()
-    return (-deficit[:, 0].double()).exp(), bool(doubt > math.log(2))
+    curves = Curves.of(counts[1], counts[0])
+    rates = torch.from_numpy(feedback.tag_rates()).float()
+    guess = from_tags(curves.evidence, rates, settings)
 
-
-def _log_chances(
-    likelihood: Likelihood, log_odds: Tensor, shift: Tensor, settings: Settings
-) -> Tensor:
-    """The log of the chance of each node's answers at every shift, the other nodes keeping theirs.
-
-    An untagged label is relevant with its log-odds of a tag plus its label's shift.
-    """
-    state = likelihood.graph.tagged[:, None]
-    tagged = torch.where(state == 2, log_odds[:, None].sigmoid(), state)
-
-    def relevant(shifts: Tensor) -> Tensor:
-        if_untagged = (log_odds[:, None] + shifts).sigmoid()
-        return torch.lerp(if_untagged, torch.tensor(1 - settings.error_rate), tagged)
-
-    before = relevant(shift[likelihood.graph.label, None]).logit(FLOOR)
-    ratio = (likelihood.posterior(before) - before).exp().clamp(FLOOR, 1 / FLOOR)
-    return (relevant(SHIFTS) * (ratio - 1)).log1p()
-
-
-def _posterior_median(
-    fit: Tensor, grid: Tensor, start: Tensor, offered: Tensor, settings: Settings
-) -> tuple[Tensor, Tensor]:
-    """Each label's deficit, -log c, and the posterior of the part that is common to all labels.
-
-    A deficit is its ``start``, plus a common and an own departure, each with a logistic prior.
-    ``fit`` is the log of the answers' chance at each deficit of the ``grid``. A label with no tag
-    may never have been ``offered``, so it says nothing of the common part, and can only exceed it.
-    """
-    middles = (grid[:, 1:] + grid[:, :-1]) / 2
-    spread = settings.propensity_spread
-    spreads = spread * torch.where(offered, 1, settings.new_label)[:, None]
-    own = _logistic_masses((middles[:, :, None] - start[:, None] - COMMON) / spreads)
-    joint = own.mul_(fit.softmax(1)[:, :, None])  # For each label, deficit and common part.
-    each = joint.sum(1)
-    prior = _logistic_masses((COMMON[None, 1:] + COMMON[:-1]) / 2 / spread)[0]
-    common = (prior.log() + (each.log() * offered).sum(0)).softmax(0)
-    posterior = (joint @ (common / each)[:, :, None])[:, :, 0]
-    below = ((0.5 - posterior.cumsum(1)) / (posterior + FLOOR) + 1).clamp(0, 1)
-    widths = middles.diff(dim=1, prepend=torch.zeros_like(start), append=grid[:, -1:])
-    median = (below * widths).sum(1, keepdim=True)
-    return torch.where(offered, median, median.maximum(start + common @ COMMON)), common
-
-
-def _logistic_masses(edges: Tensor) -> Tensor:
-    """The standard logistic's mass below, between and above those edges, which run along axis 1."""
-    end = torch.full_like(edges[:, :1], torch.inf)
-    below = torch.cat([-end, edges], 1)
-    above = torch.cat([edges, end], 1)
-    # This is sigmoid(above) - sigmoid(below), with no cancellation in the upper tail.
-    return (above.sigmoid() * (-below).sigmoid() * -(below - above).expm1()).clamp_(min=FLOOR**4)
+    # A wrong yes looks like a missing tag. So c moves slowly, while the people's rates are learned.
+    found = logits = guess
+    common = LOGITS - LOGITS.mean()
+    of_common = _student(common / settings.guess_error).log()
+    for _ in range(PASSES * (feedback.kind != Kind.TAG).any()):
+        evidence = torch.stack([part.evidence(curves, logits, noise) for part in asked]).sum(0)
+        noise.update()
+        fits, means = pooled(evidence, guess + common[:, None], settings.guess_error)
+        found = (fits @ (rates > 0).float() + of_common).softmax(0) @ means
+        logits = logits + (found - logits).clamp(-LONGEST_STEP, LONGEST_STEP)
+    return found.sigmoid().double()
 
 
 def without_features(feedback: Feedback, settings: Settings) -> Tensor:
     """The propensities from the answers alone, as if every item were alike."""
-    if not in_doubt(feedback, settings):
-        return torch.ones(feedback.n_labels)
-    log_odds = torch.from_numpy(feedback.tag_rates()).logit(0.5 / len(feedback))
+    n, q = feedback.shape
+    if not feedback.tagging:
+        return torch.ones(q)
     return estimate(
-        feedback, [(np.arange(len(feedback)), log_odds.expand(feedback.shape))], settings
-    )[0]
+        feedback, [(np.arange(n), torch.zeros(1).expand(n, q), torch.ones(n, 1))], settings
+    )

@@ -18,6 +18,8 @@ class Settings:
     """Items have a few labels each, however many there are to choose from."""
     base_weight: float = 0.7
     """Base scores of unit spread are trusted a little less than features."""
+    first_weight: float = 0.3
+    """Least squares has seen the same features as the weights, so it starts as half of that."""
     exposure_weight: float = 1.0
     """People compare the labels that they find likely. This is in probits for a factor of e."""
     hyper_spread: float = 0.5
@@ -32,20 +34,22 @@ class Settings:
     """How often someone errs until shown otherwise. At 1% a rare label's yeses pass for errors."""
     rate_spread: float = 1.2
     """The spread in log-odds of the team's rates, of a person's, and of theirs for one label."""
+    rate_correlation: float = 0.85
+    """Between a person's kinds of error. One who says yes at random also says no at random."""
 
     # Propensities.
-    pseudocount: int = 10
-    """Untagged items added at the top of each list, so that a lucky start counts for little."""
+    most_propensity: float = 0.75
+    """Whoever passes tags has said that they are incomplete, though the obvious ones never are."""
     least_propensity: float = 0.04
-    """A floor on a guess from tags alone, or a label that is hard to see would be blown up."""
-    tolerated_orphans: float = 0.02
-    """This share of items may have no label without anything being missing."""
-    convincing_orphans: float = 0.16
-    """At this share of unexplained blank items, each label's own estimate is trusted in full."""
-    propensity_spread: float = 0.3
-    """The logistic scale of the log of that guess's error, both common and a label's own."""
-    new_label: float = 10
-    """A label with no tag may never have been offered, so its error is that many times wider."""
+    """Added to each label's floor, or a label that is hard to recognise would be blown up."""
+    witnesses: int = 10
+    """Labels share the errors of their curves, so together they count as this many at most."""
+    guess_spread: float = 0.2
+    """How far a label's log-odds of c lie from what the other labels and its floor suggest."""
+    count_spread: float = 0.3
+    """Of the log of the labels an item, when the tags cannot choose between propensities."""
+    guess_error: float = 0.6
+    """How far checks should expect those log-odds to be wrong, in common and for each label."""
 
     # What a fit may cost.
     sweeps: int = 16
@@ -64,3 +68,7 @@ class Settings:
     """Principal directions that are treated one by one. Three times as many gain nothing."""
     kernel_numbers: int = 2**22
     """A kernel is tried unasked on dense features with up to this many rows times (d + q)."""
+
+    def usual_frequency(self, q: int) -> float:
+        """Of one of q labels: ``labels_an_item / q``, but always below a half."""
+        return self.labels_an_item / (q + 2 * self.labels_an_item)

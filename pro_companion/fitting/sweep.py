@@ -1,17 +1,22 @@
 """Expectation propagation for the probit model of the labels. See :doc:`/book/fitting`."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from ..answers import graded
 from ..answers.graph import Graph
 from ..answers.likelihood import Beliefs, Likelihood
+from ..feedback import Feedback
 from .annotators import NoiseModel
-from .prior import TINY, Prior
+from .design import TINY
+from .prior import Prior
 
 EXTREME = 5.5  # Beyond this z, single precision cannot tell Phi(z) from 1.
 WARM_UP = 2  # Sweeps, after which the sites are near enough to their place to be learned from.
@@ -51,14 +56,23 @@ class Sites:
     """
 
     def __init__(
-        self, graph: Graph, squares: Tensor, base: Tensor, weight: Tensor, dtype: torch.dtype
+        self, rows: Tensor, squares: Tensor, prior: Prior, feedback: Feedback, copies: Tensor
     ) -> None:
-        self.graph = graph
+        dtype = torch.bfloat16 if math.prod(feedback.shape) > MANY_SITES else squares.dtype
+        self.graph = Graph.of(feedback[rows.cpu().numpy()], rows.device)
         self.squares = squares
-        self.base = base
-        self.weight = weight[:, None]
-        self.precision = base.new_zeros(base.shape, dtype=dtype)
+        self.base = {place: h.to(dtype) for place, h in prior.base_scores(rows).items()}
+        self.copies = copies[rows, None]
+        self.copied = self.copies[:, 0].nonzero()[:, 0]
+        self.weight = 1 / (1 + self.copies)
+        self.precision = squares.new_zeros(len(rows), feedback.n_labels, dtype=dtype)
         self.shift = torch.zeros_like(self.precision)
+
+    def with_base(self, f: Tensor, weights: Tensor) -> Tensor:
+        """Those scores plus the base scores, each times its weight."""
+        for place, h in self.base.items():
+            f = f.addcmul(h, weights[place])
+        return f
 
     def slope(self, f: Tensor) -> Tensor:
         """Of the sites' logs, at those scores."""
@@ -84,42 +98,44 @@ class Posterior:
 
     Parameters
     ----------
-    weight
-        How much each item counts.
-    start
-        A first guess at each label's frequency.
+    original
+        For each row, the one that stands for it and its copies.
     is_graded
         Whether comparisons follow Bradley-Terry. The noise rates then stay as they are.
     """
 
     def __init__(
-        self, prior: Prior, noise: NoiseModel, weight: Tensor, start: Tensor, is_graded: bool
+        self, prior: Prior, noise: NoiseModel, original: np.ndarray, is_graded: bool
     ) -> None:
         self.is_graded = is_graded
-        self.prior = prior
+        self.prior = prior = copy.copy(prior)
         self.noise = noise
         self.design = design = prior.design
-        n, q = noise.feedback.shape
-        dtype = torch.bfloat16 if n * q > MANY_SITES else weight.dtype
-        self.sites = []
-        for rows, squares in zip(design.blocks.rows, design.squares, strict=True):
-            graph = Graph.of(noise.feedback[rows.cpu().numpy()], rows.device)
-            base = prior.base.centred[rows].expand(-1, q)
-            self.sites.append(Sites(graph, squares, base, weight[rows], dtype))
-        self.theta = weight.new_zeros(len(design.group), q)
-        self.theta[-1] = prior.scale() * torch.special.ndtri(start.to(weight))
-        prior.offset += (self.theta[-1] - prior.mean()).mean() / prior.scale()
-        self.variances = prior.variances().expand(-1, q)
-        self.information = torch.zeros_like(self.variances)
-        self.n = weight.sum() + 1  # The prior on the intercept counts as an item.
-        self.unused = weight.new_ones(q)
-        self.base_sums = weight.new_zeros(2)
+        like = design.mean
+        rows = torch.cat(design.blocks.rows).cpu().numpy()
+        copies = np.bincount(original[rows], minlength=len(original)).clip(1)[original] - 1
+        group = pd.factorize(original[rows][copies[rows] > 0])[0]
+        self.group = torch.from_numpy(group).to(like.device)
+        self.sites = [
+            Sites(rows, squares, prior, noise.feedback, like.new_tensor(copies))
+            for rows, squares in zip(design.blocks.rows, design.squares, strict=True)
+        ]
+        start = prior.first_guess(noise.feedback, noise.usual.propensity)
+        self.theta = like.new_zeros(len(design.group), len(start))
+        level = torch.special.ndtri(start)
+        prior.offset = (level - prior.mean() / prior.scale()).mean()
+        # Weights start at 0, and sure. As their doubt grows, chances then err towards a half. From
+        # the other side, a rare label's yeses would pass for errors.
+        self.theta[-1] = level * (1 + prior.base_weight**2 @ prior.base_variance).sqrt()
+        self.variances = torch.zeros_like(prior.variances()).expand(-1, len(start))
+        self.unused = torch.ones_like(start)
         self.sweeps = 0
 
     def sweep(self) -> None:
         """Revise every site, then the hyperparameters, and then the weights."""
-        self.information.zero_()
-        self.base_sums.zero_()
+        self.information = torch.zeros_like(self.variances)
+        self.base_sums = self.theta.new_zeros(2, 2)
+        self.slopes_of_copies: list[Tensor] = []
         revised = [partial(self._revise, sites) for sites in self.sites]
         gradient = self.design.gradient(self.theta, revised)
         self.sweeps += 1
@@ -129,8 +145,21 @@ class Posterior:
                 self.noise.update()
         self.variances = self._variances()
         determined = self.design.sizes * (1 - self.variances / self.prior.variances())
-        self.unused = (self.n - determined.sum(0)).clamp(min=1) / self.n
+        n = 1 + sum(sites.weight.sum() for sites in self.sites)  # The prior counts as an item.
+        self.unused = (n - determined.sum(0)).clamp(min=1) / n
         self._solve(gradient)
+        if self.sweeps > WARM_UP and len(self.group):
+            self._weigh_copies()
+
+    def _weigh_copies(self) -> None:
+        """m copies whose slopes have the correlation rho count as m / (1 + rho (m - 1)) items."""
+        slopes = torch.cat(self.slopes_of_copies)
+        others = torch.cat([sites.copies[sites.copied] for sites in self.sites])
+        totals = torch.zeros_like(slopes).index_add_(0, self.group, slopes)
+        shared = totals.square().sum() - slopes.square().sum()
+        rho = (shared / ((others * slopes.square()).sum() + TINY)).clamp(0, 1)
+        for sites in self.sites:
+            sites.weight = 1 / (1 + rho * sites.copies)
 
     def _variances(self) -> Tensor:
         """From the diagonal of the posterior's precision."""
@@ -146,10 +175,11 @@ class Posterior:
         """Match a block's sites to its answers, and return their weighted slopes at ``f``."""
         step = self.prior.settings.step
         m, v = self.cavity(sites, f)
-        pulls = sites.slope(f).square_().mul_(sites.weight)
+        pulls = sites.slope(f)
+        self.slopes_of_copies.append(pulls[sites.copied])
         shrink = (1 + v).rsqrt_()
-        z = (m + self.prior.base_weight * sites.base).mul_(shrink)
-        slope, curvature = self._derivatives(z, sites.graph)
+        z = sites.with_base(m, self.prior.base_weight) * shrink
+        slope, curvature = self._derivatives(z, sites)
 
         g = slope.mul_(shrink)
         shrink.square_()
@@ -161,16 +191,20 @@ class Posterior:
         nu = clipped * (total / ((sites.weight * clipped).sum(0) + TINY)).clamp(max=1)
         sites.match(m, v, g, nu, step)
 
-        # g^2 has the curvature's mean, and is never negative.
+        # A squared slope has the curvature's mean, and is never negative.
+        pulls = pulls.square_().mul_(sites.weight) if self.sweeps else squared
         self.information[:-1].addmm_(sites.squares[:, :-1].T, pulls)
-        self.information[-1] += exact
+        self.information[-1] += total
         # Curvatures that cancel along an intercept do not along h, so its step would overshoot.
-        h = sites.weight * sites.base
-        self.base_sums += torch.stack([(h * g).sum(), (h * sites.base * clipped).sum()])
+        # Two weights that move at once each take half a step.
+        for place, h in sites.base.items():
+            self.base_sums[0, place] += (sites.weight * h * g).sum()
+            self.base_sums[1, place] += (sites.weight * h * h * clipped).sum() * len(sites.base)
         return sites.slope(f).mul_(sites.weight)
 
-    def _derivatives(self, z: Tensor, graph: Graph) -> tuple[Tensor, Tensor]:
+    def _derivatives(self, z: Tensor, sites: Sites) -> tuple[Tensor, Tensor]:
         """As :func:`derivatives`, under this posterior's model of comparisons."""
+        graph = sites.graph
         if self.is_graded:
             rest = self.noise.likelihood(graded.without_comparisons(graph))
             slope, curvature, _ = derivatives(z, rest)
@@ -179,7 +213,7 @@ class Posterior:
         likelihood = self.noise.likelihood(graph)
         slope, curvature, beliefs = derivatives(z, likelihood)
         if self.sweeps >= WARM_UP:
-            self.noise.observe(likelihood, beliefs)
+            self.noise.observe(likelihood, beliefs, sites.weight[graph.cell // z.shape[1], 0])
         return slope, curvature
 
     def _solve(self, gradient: Tensor) -> None:
@@ -202,7 +236,14 @@ class Posterior:
         """For each block, every label's z as the other items predict it."""
         for sites, f in zip(self.sites, self.design.scores(self.theta), strict=True):
             m, v = self.cavity(sites, f)
-            yield (m + self.prior.base_weight * sites.base) / (1 + v).sqrt()
+            yield sites.with_base(m, self.prior.base_weight) / (1 + v).sqrt()
+
+    def blocks(self) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+        """Each block's rows, their left-out z and their weights, on the host."""
+        parts = zip(self.design.blocks.rows, self.left_out(), self.sites, strict=True)
+        return (
+            (rows.cpu().numpy(), z.cpu().float(), s.weight.cpu().float()) for rows, z, s in parts
+        )
 
     def criterion(self) -> float:
         """The log of the chance of each item's answers given the others', summed over the items."""
@@ -213,7 +254,11 @@ class Posterior:
         """The weights, intercepts and base weights of z."""
         shrink = (1 + (self.design.variances * self.variances).sum(0) / self.unused).rsqrt()
         weight, bias = self.design.linear(self.theta)
-        return shrink * weight, shrink * bias, shrink * self.prior.base_weight
+        if self.prior.first is not None:
+            more = self.prior.first.weight * self.prior.base_weight[1]
+            weight = weight + more
+            bias = bias - self.design.mean @ more
+        return shrink * weight, shrink * bias, shrink * self.prior.base_weight[0]
 
 
 def conjugate_gradients(
@@ -226,7 +271,7 @@ def conjugate_gradients(
     for _ in range(steps):
         scaled = inverse_diagonal * b
         size = (scaled * b).sum(0)
-        direction = scaled.addcmul_(size / previous, direction)
+        direction = scaled + size / previous * direction
         image = times(direction)
         length = size / ((direction * image).sum(0) + TINY**2)
         x.addcmul_(length, direction)

@@ -58,3 +58,10 @@ def drop_labels(
     observed = np.zeros(relevant.shape, dtype=np.int8)
     observed[row, label] = rng.random(len(row)) >= rates[label]
     return observed
+
+
+def keep_one(Y: ArrayLike, random_state: Seed = None) -> np.ndarray:
+    """One relevant label of each example, drawn at random, as 0/1: the single-positive setting."""
+    relevant = as_labels(Y).cpu().numpy()
+    keys = relevant * np.random.default_rng(random_state).random(relevant.shape)
+    return (relevant & (keys == keys.max(1, keepdims=True))).astype(np.int8)

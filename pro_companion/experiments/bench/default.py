@@ -24,7 +24,7 @@ from ...pro.annotators import draw_pairs
 from ...pu.deficits import drop_labels
 from ..data import catalogue
 from ..leaderboard import weak_labels
-from ..per_label import logistic_scores
+from ..rivals.per_label import logistic_scores
 from .timing import Contestants, Row, race, timed
 
 

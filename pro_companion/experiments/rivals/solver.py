@@ -16,8 +16,9 @@ from ...fitting.settings import Settings
 from ...objective import Objective
 from . import lbfgs
 
-INTERCEPT_PRECISION = 0.25  # Weak: it only keeps finite the intercept of a label with no tag.
+INTERCEPT_PRECISION = 0.25  # About their mean. It only keeps finite that of a label with no tag.
 TOLERANCE = 0.1  # Nats for each label and fold. No choice turns on less.
+DIRECTIONS = 96  # More gain the rivals nothing.
 MAX_ITER = 40  # Each fit starts from the last, so few need as many.
 
 
@@ -33,16 +34,14 @@ class Solver:
     a variance of about ``1 / l2``. Other directions are treated like the least of those.
     """
 
-    def __init__(self, X: Features, objective: Objective, intercepts: Tensor, folds: int) -> None:
+    def __init__(self, X: Features, objective: Objective, q: int, folds: int) -> None:
         self.objective = objective
-        self.intercepts = intercepts.to(X.values)
-        self.blocks = Blocks(X, folds * len(intercepts))
-        self.mean, self.basis, variances = principal_directions(self.blocks, Settings.directions)
+        self.blocks = Blocks(X, folds * q)
+        self.mean, self.basis, variances = principal_directions(self.blocks, DIRECTIONS)
         self.variances = variances[:, None] + 1e-12
         allowed = self.variances**Settings.spectral_power
         self.stiffness = (self.variances * allowed).sum() / allowed
-        self.start = self.mean.new_zeros(len(self.mean) + 1, folds, len(intercepts))
-        self.start[-1] = self.intercepts
+        self.start = self.mean.new_zeros(len(self.mean) + 1, folds, q)
 
     def linear(self, theta: Tensor) -> tuple[Tensor, Tensor]:
         """The weights, and the intercepts for features that are not centred."""
@@ -92,7 +91,8 @@ class Solver:
         """Minus the log of the prior, and its gradient."""
         gradient = theta.clone()
         self._scale(gradient[:-1], l2 * self.stiffness)
-        offset = (theta[-1].view(-1, len(self.intercepts)) - self.intercepts).flatten()
+        intercepts = theta[-1].view(-1, self.start.shape[2])
+        offset = (intercepts - intercepts.mean(1, keepdim=True)).flatten()
         gradient[-1] = INTERCEPT_PRECISION * offset
         value = lbfgs.dot(gradient[:-1], theta[:-1]) + lbfgs.dot(gradient[-1], offset)
         return value / 2, gradient

@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.parallel import Parallel, delayed
 
-from ..encoders.maps import standardise
-from .rivals.axis import PENALTIES
-from .rivals.search import FOLDS
+from ...encoders.maps import standardise
+from .search import FOLDS, walk
 
 Column = tuple[Any, np.ndarray]
 """The rows that speak of one label, and whether each speaks for it."""
@@ -56,8 +55,8 @@ def logistic_scores(
         work = (delayed(_fit)(Z, [columns[j] for j in s], used, l2, start[s]) for s in shares)
         return np.concatenate(Parallel(jobs)(work))
 
-    def trial(l2: float, start: np.ndarray) -> tuple[float, float, np.ndarray]:
-        theta = fit(~held, l2, start)
+    def trial(l2: float, last: Any) -> tuple[float, float, np.ndarray]:
+        theta = fit(~held, l2, last[2] if last else np.zeros((q, Z.shape[1] + 1), np.float32))
         place = held.cumsum() - 1
         scores = Z[held] @ theta[:, :-1].T + theta[:, -1]
         loss = 0.0
@@ -66,7 +65,16 @@ def logistic_scores(
             loss += np.logaddexp(0, -margins).sum()
         return loss, l2, theta
 
-    first = trial(PENALTIES.values[PENALTIES.first], np.zeros((q, Z.shape[1] + 1), np.float32))
-    best = PENALTIES.walk(first, lambda best, l2: trial(l2, best[2]))
-    theta = fit(np.ones_like(held), *best[1:])
+    theta = fit(np.ones_like(held), *walk(trial, 1.0)[1:])
     return to(X_test) @ theta[:, :-1].T + theta[:, -1]
+
+
+def balanced_scores(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
+    """Test scores with ``class_weight="balanced"``, and everything else as scikit-learn has it."""
+    scores = np.tile(
+        np.where(Y[0], 99.0, -99.0), (X_test.shape[0], 1)
+    )  # For a label that is constant.
+    for j in np.flatnonzero(Y.any(0) & ~Y.all(0)):
+        model = LogisticRegression(class_weight="balanced", max_iter=1000)
+        scores[:, j] = model.fit(X, Y[:, j]).decision_function(X_test)
+    return scores
