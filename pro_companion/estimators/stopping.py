@@ -52,7 +52,7 @@ class StoppingRanker(ReportingRanker):
         is_later = is_asked & (place.cumsum() > (place.transform("sum") + 1) // 2).to_numpy()
         before = given
         if is_later.any():
-            earlier = clone(self).fit(X, said.only(~is_later), base_scores)  # type: ignore[attr-defined]
+            earlier = clone(self).fit(X, said.only(~is_later), base_scores)
             before = earlier._forecast(X, base_scores, {})[2]
         now, then = (
             float(2 * p[flags].sum() / (flags.sum() + p.sum())) for flags in (given, before)

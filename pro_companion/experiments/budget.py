@@ -63,6 +63,7 @@ def learn(
 def _spend(cells: list[Cell], device: torch.device) -> Rows:
     for cell in cells:
         train, test = catalogue.split(cell["dataset"], device)
+        check_count(cell["examples"], f"examples, on {cell['dataset']},", 1, len(train.Y))
         rows = np.random.default_rng(cell["seed"]).permutation(len(train.Y))[: cell["examples"]]
         places = training_places(cell["dataset"], train.Y)[rows]
         scorer = learn(cell["question"], train.X[rows], places, cell["K"], cell["seed"], device)

@@ -27,18 +27,18 @@ class Named(NamedTuple):
 
 
 def _parts(name: str) -> list:
-    """The texts or the photographs. GoEmotions is cut to what a small project has."""
+    """The texts or the photographs. GoEmotions and VOC are cut to what a small project has."""
     match name:
         case "goemotions":
             parts = zip(goemotions.split(), (3000, 1500), strict=True)
             return [Texts(part.texts[:n], part.Y[:n], part.label_names) for part, n in parts]
         case "voc":
-            return [voc.photos("train"), voc.photos("val")]
+            return [voc.photos(part).take(np.arange(1000)) for part in ("train", "val")]
         case "coco-subset":
             return list(coco.subset())
         case "coco-captions":
-            parts = zip(coco.subset(), captions.captioned(), strict=True)
-            return [part.take(np.flatnonzero(kept)) for part, kept in parts]
+            both = zip(coco.subset(), captions.captioned(), strict=True)
+            return [photos.take(np.flatnonzero(kept)) for photos, kept in both]
     return list(nlupp.split(name))
 
 
@@ -49,11 +49,8 @@ def split(name: str, encoder: str, device: torch.device) -> list[Named]:
     items = [part.texts if isinstance(part, Texts) else part.paths for part in parts]
     encoding = Encoding.open(encoder.split(), parts[0].label_names)
     found = []
-    for part, features in zip(
-        parts,
-        (encoding.fit(items[0], device), encoding.features(items[1], device, True)),
-        strict=True,
-    ):
+    both = encoding.fit(items[0], device), encoding.features(items[1], device, keep=True)
+    for part, features in zip(parts, both, strict=True):
         if (scores := encoding.name_scores(features)) is None:
             raise ValueError(f"{encoder} must read text, as {SIGLIP} does.")
         found.append(Named(Dataset(features.to_numpy(), part.Y, part.label_names), scores))

@@ -38,6 +38,16 @@ DEFICITS = {"none": (0.0, False), "even 80%": (0.8, False), "uneven 80%": (0.8, 
 MILD = "mild 50%"  # Each label's propensity is uniform on 0.1 to 0.9.
 ONE = "one tag"
 SINGLE_POSITIVE = [*single_positive.CONVERGED, *single_positive.BY_EPOCHS]
+_RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
+_USUAL = "auto auto/prior baseline method-3 scikit-learn assume-negative weak-negative entropy"
+ENTRANTS = {
+    ONE: f"auto auto/full-labels baseline scikit-learn {_RIVALS}",
+    "real": f"auto auto/full-labels baseline scikit-learn {_RIVALS}",
+    MILD: _USUAL,
+    "even 80%": _USUAL,
+    "uneven 80%": f"{_USUAL} frequency converged/baseline",
+    "none": "auto auto/complete",
+}
 SUGGESTED = 100  # Untagged cells on which the posterior is checked.
 
 
@@ -72,11 +82,11 @@ class Contest(NamedTuple):
 
     train: Dataset
     test: Dataset
-    names: Any
-    test_names: Any
     weak: np.ndarray
     seed: int
     device: torch.device
+    names: Any = None
+    test_names: Any = None
 
     def default(self, method: str) -> tuple[np.ndarray, dict[str, Any]]:
         """As it comes, or told the prior, or that tags are complete; or given the full labels."""
@@ -88,7 +98,7 @@ class Contest(NamedTuple):
         model.propensity = 1 if method in ("auto/complete", "auto/full-labels") else None
         weak = Y if method == "auto/full-labels" else self.weak
         read = Feedback.from_comparisons if weak.ndim == 3 else Feedback.from_tags
-        feedback = read(weak, label_names=range(Y.shape[1]))  # type: ignore[operator]
+        feedback = read(weak, label_names=range(Y.shape[1]))
         scores = model.fit(X, feedback, self.names).decision_function(
             self.test.X, base_scores=self.test_names
         )
@@ -137,9 +147,10 @@ def compare(cells: list[Cell], device: torch.device) -> Iterator[dict[str, objec
         (train, names), (test, test_names) = encoded.split(name, encoded.ENCODERS[name], device)
     else:
         train, test = catalogue.split(name, device)
-    base = (names, test_names) if job.get("names") else (None, None)
     weak = weak_labels(name, train.Y, job["seed"], job.get("deficit"))
-    contest = Contest(train, test, *base, weak, job["seed"], device)
+    contest = Contest(train, test, weak, job["seed"], device)
+    if job.get("names"):
+        contest = contest._replace(names=names, test_names=test_names)
     seen = test.Y.any(0)
     for method in (cell["method"] for cell in cells):
         is_ours = method.startswith("auto") and method != "auto/logistic"
@@ -174,25 +185,21 @@ def _affordable(cell: Cell) -> bool:
     name = cell["dataset"]
     method = cell["method"]
     deficit = cell.get("deficit")
-    if cell["seed"] in range(SEEDS.get(name, 5), 5):
+    if cell["seed"] in range(3 if deficit in (ONE, "real") else SEEDS.get(name, 5), 5):
         return False
     if (deficit == "real") != (name in ("coco-captions", "docred")):
         return False
-    if method == "auto/full-labels":
-        return not cell["seed"] and name != "docred"
-    if deficit == "none":
-        return method in ("auto", "auto/complete") and cell["seed"] < 1
-    if method == "balanced" and cell.get("names"):
+    if deficit is not None and method not in ENTRANTS[deficit].split():
         return False
+    if method == "auto/full-labels" or deficit == "none":
+        return not cell["seed"]
+    if method == "balanced":  # It cannot take the names.
+        return not cell.get("names")
     if method == "auto/linear":  # Sparse features get no kernel.
-        return name not in ("enron", "bibtex", "delicious")
+        return name in K and name not in ("enron", "bibtex", "delicious")
     if method == "u-ccmn":  # Its cost grows with the square of the labels.
-        return asked(name) <= 16
-    if method in ("balanced", *single_positive.BY_EPOCHS):
-        return deficit in (ONE, "real") and (name != "delicious" or method == "balanced")
-    if method.startswith("converged/"):
-        return deficit in (None, "uneven 80%", "real") and name != "delicious"
-    return method != "auto/complete"
+        return asked(name) <= 16 and name in K
+    return name != "delicious" or method in ("auto", "baseline") or deficit is None
 
 
 def _experiment(summary: str, datasets: Iterable[str], methods: str, **axes: Any) -> Experiment:
@@ -210,11 +217,7 @@ _PRO = (
     "auto auto/linear auto/logistic u-pro b-pro u-ccmn b-ccmn sigmoid logistic scikit-learn "
     "frequency auto/full-labels converged/u-pro converged/b-pro converged/sigmoid"
 )
-_RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
-_PU = (
-    "auto auto/linear auto/prior auto/complete baseline method-3 against-all scikit-learn "
-    f"frequency converged/baseline converged/method-3 {_RIVALS}"
-)
+_PU = " ".join(dict.fromkeys(" ".join(ENTRANTS.values()).split())).replace("auto/full-labels", "")
 _DEFICITS = [ONE, MILD, *DEFICITS]
 
 EXPERIMENTS = {
@@ -231,7 +234,7 @@ EXPERIMENTS = {
     "real-tags": _experiment(
         "Tags that people really left incomplete",
         ["coco-captions", "docred"],
-        f"auto baseline scikit-learn converged/baseline {_RIVALS}",
+        f"auto baseline scikit-learn {_RIVALS}",
         deficit=["real"],
     ),
     "named-tags": _experiment(

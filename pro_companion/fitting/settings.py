@@ -1,4 +1,4 @@
-"""The constants of the default's fit. See :doc:`/book/fitting` for their ablation."""
+"""The constants of the default's fit. See :doc:`/book/fitting`."""
 
 from dataclasses import dataclass
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
-from pro_companion.answers.factors import SLIP, Habits
+from pro_companion.answers.factors import SLIP, NoiseRates
 from pro_companion.answers.graph import Graph
 from pro_companion.answers.likelihood import Likelihood
 from pro_companion.feedback import Feedback, Kind
@@ -19,9 +19,9 @@ from pro_companion.feedback import Feedback, Kind
 Q = 5
 
 
-def random_habits(rng):
+def random_rates(rng):
     ranges = [(0.2, 0.9, Q), (0.01, 0.1, Q), *[(0.6, 0.95, 3)] * 2, (0.02, 0.4, 3), (0.1, 0.9, 3)]
-    return Habits(*(torch.tensor(rng.uniform(*limits)) for limits in ranges))
+    return NoiseRates(*(torch.tensor(rng.uniform(*limits)) for limits in ranges))
 
 
 def random_feedback(rng, pairs):
@@ -57,15 +57,15 @@ def chance_of_answers(y, feedback, h):
 def errors(seed, pairs, skipped=False):
     """Of the log-chance, the posterior, and the gradient as posterior minus prior."""
     rng = np.random.default_rng(seed)
-    feedback, habits = random_feedback(rng, pairs), random_habits(rng)
+    feedback, rates = random_feedback(rng, pairs), random_rates(rng)
     if skipped:
         feedback = replace(feedback.only(feedback.kind != Kind.TAG), skipped=np.array([0]))
     f = torch.tensor(rng.normal(size=(1, Q)), requires_grad=True)
     p = f.detach().sigmoid().numpy()[0]
     sets = np.array(list(itertools.product([0, 1], repeat=Q)))
-    joint = [np.where(y, p, 1 - p).prod() * chance_of_answers(y, feedback, habits) for y in sets]
+    joint = [np.where(y, p, 1 - p).prod() * chance_of_answers(y, feedback, rates) for y in sets]
     posterior = joint @ sets / sum(joint)
-    likelihood = Likelihood(Graph.of(feedback), habits)
+    likelihood = Likelihood(Graph.of(feedback), rates)
     value = likelihood.log_chance(f)
     return (
         abs(value.item() - math.log(sum(joint))),
@@ -89,28 +89,30 @@ def test_it_is_close_but_not_exact_on_a_loop():
     assert 1e-6 < np.median(worst) < 0.01
 
 
-def test_the_gradient_in_the_habits_is_the_slope_of_the_value():
+def test_the_gradient_in_the_rates_is_the_slope_of_the_value():
     rng = np.random.default_rng(0)
     graph = Graph.of(random_feedback(rng, [(0, 1), (1, 2), (1, 2), (3, 4)]))
     f = torch.tensor(rng.normal(size=(1, Q)))
-    rates = [rate.requires_grad_() for rate in random_habits(rng)]
-    assert torch.autograd.gradcheck(lambda *r: Likelihood(graph, Habits(*r)).log_chance(f), rates)
+    rates = [rate.requires_grad_() for rate in random_rates(rng)]
+    assert torch.autograd.gradcheck(
+        lambda *r: Likelihood(graph, NoiseRates(*r)).log_chance(f), rates
+    )
 
 
 def test_tags_alone_give_their_log_loss():
     rng = np.random.default_rng(0)
     tags, f = rng.random((30, Q)) < 0.3, torch.tensor(rng.normal(size=(30, Q)))
-    habits = random_habits(rng)._replace(false_tag_rate=torch.zeros(Q).double())
-    expected = log_loss(tags.ravel(), (habits.propensity * f.sigmoid()).ravel(), normalize=False)
-    found = Likelihood(Graph.of(Feedback.from_tags(tags)), habits).log_chance(f)
+    rates = random_rates(rng)._replace(false_tag_rate=torch.zeros(Q).double())
+    expected = log_loss(tags.ravel(), (rates.propensity * f.sigmoid()).ravel(), normalize=False)
+    found = Likelihood(Graph.of(Feedback.from_tags(tags)), rates).log_chance(f)
     assert -found.item() == pytest.approx(expected, 1e-4)
 
 
 def test_a_thousand_answers_on_one_pair_neither_underflow_nor_pad():
     feedback = Feedback.from_comparisons([[(0, 1)] * 1000, *[[(1, 2)]] * 9], label_names=range(Q))
     graph = Graph.of(feedback)
-    habits = random_habits(np.random.default_rng(0))._replace(flip_rate=torch.full((3,), 0.01))
-    likelihood = Likelihood(graph, habits.to(torch.zeros(1)))
+    rates = random_rates(np.random.default_rng(0))._replace(flip_rate=torch.full((3,), 0.01))
+    likelihood = Likelihood(graph, rates.to(torch.zeros(1)))
     assert graph.ends.shape == (2, 10) and likelihood.log_chance(torch.zeros(10, Q)).isfinite()
     first = likelihood.posterior(torch.zeros(10, Q))[0].sigmoid()
     assert first[0] > 0.999 and first[1] < 0.001

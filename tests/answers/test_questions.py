@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import pro_companion as pc
 from pro_companion.answers import questions
-from pro_companion.bench import questions as benchmark
 from pro_companion.datasets.base import Dataset
 from pro_companion.experiments import project
+from pro_companion.experiments.bench import default as benchmark
 
 
 @given(st.integers(1, 12), st.integers(2, 5), st.integers(1, 70), st.integers(0, 999))
@@ -41,7 +41,7 @@ def test_chosen_questions_teach_more_about_rare_labels():
     losses = []
     for chosen in (True, False):
         model = pc.LabelRanker(kernel="linear", random_state=0, device="cpu")
-        feedback = project.ask(model, train, None, 400, chosen)
+        feedback = project.ask(model, train, 400, chosen)
         assert len(feedback.item) == 400
         scores = model.fit(train.X, feedback).decision_function(X[2000:])
         losses.append(pc.metrics.ranking_loss(Y[2000:], scores))
@@ -49,6 +49,6 @@ def test_chosen_questions_teach_more_about_rare_labels():
 
 
 def test_the_benchmark_measures_both_sides():
-    rows = list(benchmark.rows(torch.device("cpu"), 1, items=600, labels=50))
+    rows = list(benchmark.questions(torch.device("cpu"), 1, items=600))
     assert [row["contestant"] for row in rows] == ["ours", "scoring every item"]
     assert all(row["added_gb"] > 0 for row in rows)

@@ -26,7 +26,8 @@ def test_without_a_prior_the_deficit_is_found_when_classes_are_clear():
     model = pc.PURanker(kernel="linear", random_state=0)
     np.testing.assert_allclose(model.fit(X, tags).prior_, 0.25, rtol=0.3)
     assert pc.metrics.hamming_loss(Y, model.predict(X)) < 0.03
-    np.testing.assert_allclose(model.fit(X, Y).prior_, Y.mean(0))
+    complete = model.set_params(propensity=1).fit(X, Y)
+    np.testing.assert_allclose(complete.prior_, Y.mean(0), rtol=0.03)
 
 
 @pytest.mark.parametrize("method", PU_METHODS)

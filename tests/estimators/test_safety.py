@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import logit
 from sklearn.datasets import make_multilabel_classification
+from sklearn.metrics import f1_score
 
 import pro_companion as pc
-from pro_companion.experiments import pitfalls
 
 
 @pytest.mark.parametrize("X", [np.ones((40, 2)), np.random.default_rng(0).normal(size=(40, 5))])
@@ -39,7 +39,10 @@ def test_a_shortlist_ranks_as_well_as_the_logistic_loss():
     X = rng.normal(size=(1600, 5))
     f = X @ rng.normal(size=(5, 12)) / 3 + np.linspace(1.5, -4, 12)
     Y = rng.logistic(size=f.shape) < f
-    pairs = pitfalls.shortlisted_pairs(Y[:600], 2 * f[:600], 6, rng)
+    keys = 2 * f[:600, None] + rng.gumbel(size=(600, 6, 12))  # Likely labels are shown most.
+    pairs = rng.permuted(np.argsort(-keys)[..., :2], axis=2)
+    shown = Y[np.arange(600)[:, None, None], pairs]
+    pairs = np.where(shown[..., 1:] > shown[..., :1], pairs[..., ::-1], pairs)
     default = pc.PRORanker(n_labels=12, random_state=0).fit(X[:600], pairs)
     simple = pc.PRORanker("logistic", n_labels=12, random_state=0).fit(X[:600], pairs)
     ours, theirs = (pc.metrics.ranking_loss(Y, m.decision_function(X)) for m in (default, simple))
@@ -59,12 +62,12 @@ def test_repeating_the_rows_does_not_teach_it_to_memorise(world):
 
 def test_truly_empty_items_are_not_blamed_on_the_taggers():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(1500, 3))
-    X[600:, 0] += 3
-    Y = rng.random((1500, 10)) < np.geomspace(0.9, 0.1, 10)
-    Y[600:] = 0
-    model = pc.PURanker(kernel="linear", random_state=0).fit(X, Y)
-    np.testing.assert_allclose(model.prior_, Y.mean(0), rtol=0.25)
+    X = rng.normal(size=(1500, 8))
+    Y = (X @ rng.normal(size=(8, 10)) + rng.normal(size=(1500, 10)) > 1) & (X[:, :1] > 0.3)
+    guessed, told = (pc.PURanker(propensity=c, random_state=0).fit(X, Y) for c in (None, 1))
+    np.testing.assert_allclose(told.prior_, Y.mean(0), rtol=0.25)
+    f1 = [f1_score(Y, model.predict(X), average="micro") for model in (guessed, told)]
+    assert f1[0] > f1[1] - 0.02
 
 
 @pytest.mark.parametrize("method", ["auto", "baseline"])

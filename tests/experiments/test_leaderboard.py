@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +7,10 @@ import scipy.stats
 import torch
 
 from pro_companion import experiments
-from pro_companion.bench import fitting
-from pro_companion.experiments import leaderboard
+from pro_companion.experiments import encoded, leaderboard
+from pro_companion.experiments.bench.default import fitting
 from pro_companion.experiments.data import catalogue, generated
-from pro_companion.experiments.per_label import _columns
+from pro_companion.experiments.rivals.per_label import _columns
 
 
 @pytest.fixture(autouse=True)
@@ -22,19 +24,21 @@ def small_scene(monkeypatch):
 @pytest.mark.parametrize("kind", ["pro", "pu"])
 def test_every_method_learns_and_none_depends_on_its_neighbours(kind):
     only = {"results": None, "dataset": "scene", "seed": 0}
-    only |= {"deficit": "even 80%"} if kind == "pu" else {}
+    only |= {"deficit": "one tag"} if kind == "pu" else {}
     losses = experiments.run(f"leaderboard-{kind}", **only).set_index("method")["ranking_loss"]
     assert len(losses) >= 9 and (losses.drop("frequency", errors="ignore") < 0.12).all()
     method = "sigmoid" if kind == "pro" else "method-3"
     alone = experiments.run(f"leaderboard-{kind}", method=method, **only)
-    assert alone["ranking_loss"][0] == pytest.approx(losses[method], abs=0.002)
+    assert alone["ranking_loss"][0] == losses[method]
 
 
-def test_the_naive_prior_is_off_by_the_deficit():
-    only = {"dataset": "scene", "deficit": "even 80%", "seed": 0}
-    rows = experiments.run("prior-estimates", results=None, **only).set_index("method")
-    assert rows["relative_error"]["naive"] == pytest.approx(0.8, abs=0.1)
-    assert rows["relative_error"]["auto"] < 0.4
+def test_every_rival_gains_from_the_names(monkeypatch):
+    rng = np.random.default_rng(0)
+    parts = [replace(part, X=rng.normal(size=part.X.shape)) for part in catalogue.split("scene")]
+    named = [encoded.Named(part, part.Y + 0.3 * rng.normal(size=part.Y.shape)) for part in parts]
+    monkeypatch.setattr(encoded, "split", lambda *_: named)
+    rows = experiments.run("named-tags", results=None, dataset="voc", names=True, seed=0)
+    assert len(rows) == 8 and rows["mean_class_ap"].min() > 0.9
 
 
 def test_wins_and_defeats_become_rows_for_scikit_learn():
@@ -45,7 +49,7 @@ def test_wins_and_defeats_become_rows_for_scikit_learn():
 
 @pytest.mark.parametrize("kind", ["pro", "pu"])
 def test_both_contestants_learn(kind):
-    contestants = fitting.contestants("scene", kind, torch.device("cpu"))
+    contestants = fitting("scene", kind, torch.device("cpu"))
     losses = {name: fit() for name, fit in contestants.items()}
     assert list(losses) == ["ours", "scikit-learn"] and max(losses.values()) < 0.05
 

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from pro_companion import LabelRanker, experiments, metrics
 from pro_companion.datasets.base import Dataset
-from pro_companion.experiments import ladder, raters, real
+from pro_companion.experiments import ladder, raters
 from pro_companion.experiments.data import brighter, captions, catalogue, docred
 from pro_companion.feedback import Kind
 
@@ -38,9 +38,9 @@ def run(name, **only):
     return experiments.run(name, results=None, device="cpu", **only)
 
 
-@pytest.mark.parametrize("name", real.SETS)
+@pytest.mark.parametrize("name", ladder.SETS)
 def test_checks_are_new_true_and_only_where_the_truth_is_known(tags, name):
-    task = real.make_task(name, 0, CPU)
+    task = ladder.make_task(name, 0, CPU)
     model = LabelRanker(kernel="linear", random_state=0).fit(task.X, task.feedback)
     feedback = task.with_checks(model, 50).with_checks(model, 30).feedback
     checks = feedback.only(feedback.kind != Kind.TAG)
@@ -51,21 +51,13 @@ def test_checks_are_new_true_and_only_where_the_truth_is_known(tags, name):
 
 
 def test_a_fallible_checker_misses_labels_and_invents_none(tags):
-    task = real.make_task("docred", 0, CPU)
+    task = ladder.make_task("docred", 0, CPU)
     model = LabelRanker(kernel="linear", random_state=0).fit(task.X, task.feedback)
     feedback = task.with_checks(model, 1000, misses=0.3).feedback
     checks = feedback.only(feedback.kind != Kind.TAG)
     relevant = task.truth[checks.item % 400, checks.label] == 1
     yes = checks.kind == Kind.YES
     assert yes[relevant].mean() == pytest.approx(0.7, abs=0.07) and not yes[~relevant].any()
-
-
-def test_checks_or_a_prior_tell_how_many_labels_there_are(tags):
-    only = {"method": ["auto", "scikit-learn"], "checks": [0, 300], "seed": 0}
-    rows = run("real-tags", dataset="coco-captions", **only)
-    error = (rows.set_index(["method", "prior", "checks"])["expected_over_true"] - 1).abs()
-    assert error["auto", "unknown", 300] < 0.1
-    assert error["scikit-learn", "known", 0] < 0.25 < error["scikit-learn", "unknown", 0]
 
 
 def test_a_common_propensity_changes_no_order_and_one_for_each_label_does(tags):
@@ -86,14 +78,9 @@ def test_resampling_gives_the_measure_and_its_standard_error():
     scores = Y + rng.normal(size=Y.shape)
     found = ladder.resampled(Y, scores, {"f1": scores > 1})
     assert found["ranking_loss"][0] == pytest.approx(metrics.ranking_loss(Y, scores))
-    assert found["f1"][0] == pytest.approx(real.micro_f1(Y, scores > 1))
+    assert found["f1"][0] == pytest.approx(f1_score(Y, scores > 1, average="micro"))
     error = scipy.stats.sem(metrics.per_example(Y, scores).ranking_loss.numpy(), nan_policy="omit")
     assert found["ranking_loss"][1:].std() == pytest.approx(error, rel=0.1)
-
-
-def test_micro_f1_is_scikit_learns():
-    Y, predicted = np.random.default_rng(0).integers(2, size=(2, 30, 5))
-    assert real.micro_f1(Y, predicted) == pytest.approx(f1_score(Y, predicted, average="micro"))
 
 
 def test_censored_tags_depart_by_label_and_not_by_crowding(tags):

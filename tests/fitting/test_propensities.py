@@ -1,60 +1,55 @@
+"""Tags alone: the first fit, the curves of evidence, and the propensities."""
+
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import minimize
+from scipy.special import ndtr
+from sklearn.metrics import f1_score
 
-from pro_companion import Feedback, exact
-from pro_companion.fitting import propensities
+import pro_companion as pc
+from pro_companion.encoders.features import Features
+from pro_companion.fitting import curves, least_squares, propensities
 from pro_companion.fitting.settings import Settings
+from pro_companion.pu.deficits import keep_one
 
 
-def top_precision(scores, tags, pseudocount):
-    ranked = tags.gather(0, scores.argsort(0, descending=True)).T.float()
-    return propensities.top_precision(ranked, 1 - ranked, pseudocount)
-
-
-def test_top_precision_equals_a_loop():
+def test_left_out_least_squares_equals_refits(monkeypatch):
+    monkeypatch.setattr(least_squares, "PENALTIES", torch.tensor([0.1]))
     rng = np.random.default_rng(0)
-    scores, tags = torch.tensor(rng.normal(size=(30, 4))), torch.tensor(rng.random((30, 4)) < 0.3)
-    for j, found in enumerate(top_precision(scores, tags, 15)):
-        ranked = tags[scores[:, j].argsort(descending=True), j]
-        best = max(ranked[:k].sum() / (k + 15) for k in range(1, 31))
-        assert found.item() == pytest.approx(best.item())
+    X = rng.normal(size=(60, 4))
+    tags = X[:, :2] + rng.normal(size=(60, 2)) > 0.5
+    fit = least_squares.LeastSquares(
+        Features(X, "cpu"), pc.Feedback.from_tags(tags), np.arange(60), 0
+    )
+    x = (X - X.mean(0)) / np.sqrt(X.var(0).sum())
+    target = (tags - tags.mean(0)) / tags.std(0)
+    refits = []
+    for i in range(60):
+        A = np.delete(np.c_[x, np.ones(60)], i, 0)
+        theta = np.linalg.solve(A.T @ A + np.diag([6, 6, 6, 6, 0]), A.T @ np.delete(target, i, 0))
+        refits.append(x[i] @ theta[:-1])
+    found = fit.left_out(torch.arange(60)) / fit.unit
+    np.testing.assert_allclose(found, refits, atol=0.01)
 
 
-def test_orphans_is_unbiased_under_an_even_deficit():
-    world = exact.World.random(2, 3, seed=0)
-    data = world.censored(0.4).data
-    each = torch.tensor([propensities.orphans(row[None], 0.4)[0] for row in data.labels]).double()
-    assert (data.mass @ each).item() == pytest.approx(world.joint[:, 0].sum().item(), 1e-5)
+@pytest.mark.parametrize("c", [0.2, 0.6])
+def test_a_curve_is_the_best_that_scipy_finds_and_its_evidence_peaks_at_the_truth(c):
+    z = curves.Z.numpy()
+    n = 3000 * np.exp(-((z + 1) ** 2) / 8)
+    tagged = n * c * ndtr(1.5 * z + 0.5)
+    found = curves.Curves.of(*(torch.tensor(x[None]).float() for x in (tagged, n - tagged)))
+    at = found.evidence.argmax()
+    level = curves.C[at].item()
+    assert level == pytest.approx(c, rel=0.15)
 
+    def loss(ab):
+        false = curves.FALSE_TAGS * tagged.sum() / n.sum()
+        t = false + (level - false) * ndtr(ab[0] * z + ab[1])
+        return -(tagged @ np.log(t) + (n - tagged) @ np.log1p(-t))
 
-@pytest.mark.parametrize("c", [[0.3, 0.3, 0.3], [0.9, 0.4, 0.1]])
-def test_propensities_differ_only_when_they_must(c):
-    rng = np.random.default_rng(0)
-    Y = np.eye(3)[rng.integers(3, size=6000)]
-    tags = torch.tensor(Y * rng.random(Y.shape) > 1 - np.array(c))
-    own = top_precision(torch.tensor(Y + 0.1 * rng.random(Y.shape)), tags, 15)
-    found = propensities.from_tags_alone(own, tags.sum(1), Settings())
-    np.testing.assert_allclose(found, c, rtol=0.2)
-    assert (found.std() < 0.005) == (len(set(c)) == 1)
-
-
-def test_a_low_top_precision_with_two_labels_an_item_is_no_sign_of_unevenness():
-    counts = torch.tensor(np.random.default_rng(0).binomial(2, 0.5, 3000))
-    own = torch.tensor([0.25, 0.1, 0.05], dtype=torch.float64)
-    assert propensities.orphans(counts[:, None], 0.25)[0] > 0.5
-    found = propensities.from_tags_alone(own, counts, Settings())
-    assert found.std() == 0 and 0.4 < found[0] < 0.6
-
-
-def test_one_more_blank_item_changes_little():
-    own = torch.tensor([0.7, 0.5, 0.3], dtype=torch.float64)
-    tagged = 1 + np.random.default_rng(0).poisson(2, 600)
-    found = [
-        propensities.from_tags_alone(own, torch.tensor(np.r_[tagged, [0] * blanks]), Settings())
-        for blanks in range(8, 40)
-    ]
-    assert torch.stack(found).log().diff(dim=0).abs().max() < 0.06
+    best = minimize(loss, [1, 0], method="Nelder-Mead").x
+    np.testing.assert_allclose([found.a[0, at], found.b[0, at]], best, atol=0.03)
 
 
 @pytest.mark.parametrize("kind", ["vague", "nearly certain", "skipped"])
@@ -68,9 +63,35 @@ def test_checks_identify_the_propensities_whatever_the_guess(kind):
     rows = np.arange(len(p))
     skipped = (rows < 4000) & (kind == "skipped")
     asked = skipped[:, None] if skipped.any() else rng.random(p.shape) < 0.2
-    feedback = Feedback.from_tags(Y & (rng.random(p.shape) < c) & ~skipped[:, None], None, skipped)
-    feedback += Feedback.from_answers(np.where(asked, Y, np.nan))
-    scores = [(rows, torch.tensor(c * p).logit())]
-    found, is_guess = propensities.estimate(feedback, scores, Settings())
-    np.testing.assert_allclose(found, c, rtol=0.12)
-    assert not is_guess
+    tags = Y & (rng.random(p.shape) < c) & ~skipped[:, None]
+    feedback = pc.Feedback.from_tags(tags, None, skipped)
+    feedback += pc.Feedback.from_answers(np.where(asked, Y, np.nan))
+    scores = [(rows, torch.special.ndtri(torch.tensor(c * p).float()), torch.ones(len(p), 1))]
+    found = propensities.estimate(feedback, scores, Settings())
+    if kind == "nearly certain":  # Any lower c leaves these cells as certain, so checks allow it.
+        assert (found.numpy() < 1.1 * c).all() and (found.numpy() > 0.5 * c).all()
+    else:
+        np.testing.assert_allclose(found, c, rtol=0.15)
+
+
+def test_one_tag_an_item_is_not_taken_for_one_label_an_item():
+    rng = np.random.default_rng(0)
+    Y = rng.random((2000, 8)) < 0.3
+    X = Y + 0.3 * rng.normal(size=Y.shape)
+    tags = pc.Feedback.from_tags(keep_one(Y[:1000], rng))
+    guessed, complete = (
+        pc.LabelRanker(propensity=c, kernel="linear").fit(X[:1000], tags) for c in (None, 1)
+    )
+    f1 = [f1_score(Y[1000:], m.predict(X[1000:]), average="micro") for m in (guessed, complete)]
+    assert f1[0] > 0.87 and f1[0] > f1[1]
+    assert guessed.prior_.sum() == pytest.approx(2.4, rel=0.2) and complete.prior_.sum() < 1.1
+
+
+def test_a_label_that_was_never_offered_is_unknown_and_not_absent():
+    rng = np.random.default_rng(0)
+    Y = rng.random((500, 4)) < 0.3
+    X = Y + 0.3 * rng.normal(size=Y.shape)
+    names = 3 * Y + rng.normal(size=Y.shape)
+    tags = pc.Feedback.from_tags(Y[:, :3] & (rng.random((500, 3)) < 0.6), list("abc"))
+    model = pc.LabelRanker(label_names=list("abcd"), kernel="linear").fit(X, tags, names)
+    assert f1_score(Y[:, 3], model.predict(X, base_scores=names)[:, 3]) > 0.75

@@ -15,12 +15,11 @@ from scipy.stats import norm
 import pro_companion as pc
 from pro_companion.answers.graph import Graph
 from pro_companion.answers.likelihood import Likelihood
-from pro_companion.datasets.base import Dataset
 from pro_companion.encoders import maps
-from pro_companion.experiments import additions
 from pro_companion.fitting import default, design, sweep
 from pro_companion.fitting.annotators import usual_rates
-from pro_companion.fitting.problem import Problem, originals
+from pro_companion.fitting.prior import Prior
+from pro_companion.fitting.problem import Problem
 from pro_companion.fitting.settings import Settings
 from tests.emulation import emulated_gpu
 
@@ -30,14 +29,21 @@ Y = (RNG.normal(size=(1300, 8)) < X @ RNG.normal(size=(6, 8)) * 0.6 - np.linspac
 MIXED = (
     pc.Feedback.from_tags(pc.drop_labels(Y[:300], 0.5, random_state=0))
     + pc.Feedback.from_comparisons(pc.sample_comparisons(Y[:300], 2, random_state=0))
-    + additions.named(additions.checks(Y[:300], 200, RNG.random((300, 8))), 3, RNG)
+    + pc.Feedback.from_answers(
+        np.where(RNG.random((300, 8)) < 0.08, Y[:300], np.nan), RNG.integers(3, size=(300, 8))
+    )
 )
 FIXED = Settings(hyper_spread=1e-4, firm_spread=1e-4, rate_spread=1e-4, sweeps=40)
 
 
+def propagate(problem, feedback, sweeps=None):
+    prior = Prior(problem, problem.linear, feedback)
+    return default.propagate(problem, prior, feedback, sweeps=sweeps)
+
+
 def posterior(X, answers):
     problem = Problem(X, 2, "linear", None, None, torch.device("cpu"), RNG, FIXED)
-    return default.linear_posterior(problem, pc.Feedback.from_answers(answers))
+    return propagate(problem, pc.Feedback.from_answers(answers))
 
 
 def test_the_slope_is_that_of_the_log_of_the_answers_chance():
@@ -84,7 +90,7 @@ def test_with_about_as_many_features_as_items_noise_is_not_learned(d):
     noise = rng.normal(size=(80, d))
     coins = pc.Feedback.from_answers(rng.random((80, 30)) < 0.5)
     problem = Problem(noise, 30, "linear", None, None, torch.device("cpu"), rng)
-    found = default.linear_posterior(problem, coins, sweeps=48)
+    found = propagate(problem, coins, sweeps=48)
     assert found.criterion() < 80 * 30 * np.log(0.5)  # No held-out score can foretell a coin.
 
 
@@ -110,22 +116,6 @@ def test_a_sweep_waits_for_the_host_twice_at_most():
             scores(max_iter=sweeps)
             waits.append(gpu.waits)
     assert waits[0] > 0 and waits[1] - waits[0] <= 2 * 4
-
-
-@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
-def test_copies_are_found_but_members_of_a_category_are_not_copies(container):
-    rows = np.random.default_rng(0).normal(size=(101, 37))
-    assert originals(container(np.tile(rows, (3, 1)))).tolist() == list(range(101)) * 3
-    one_hot = np.eye(100)[np.arange(300) % 100]
-    assert originals(container(one_hot)).tolist() == list(range(300))
-
-
-@settings(max_examples=60)
-@given(st.integers(0, 2**32))
-def test_more_true_answers_never_clearly_raise_the_log_loss(seed):
-    parts = Dataset(X[:300], Y[:300], []), Dataset(X[300:], Y[300:], [])
-    row = additions.measure("random", *parts, np.random.default_rng(seed), "cpu")
-    assert row["after"] < 1.25 * row["before"]
 
 
 @settings(max_examples=60)

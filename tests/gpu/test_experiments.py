@@ -6,22 +6,19 @@ A family is the experiments that share a function to train a job. A new one is r
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from pro_companion import experiments
 from pro_companion.datasets.base import Dataset
 from pro_companion.encoders import pretrained
-from pro_companion.experiments import project, raters
+from pro_companion.experiments import encoded, raters
 from pro_companion.experiments.data import (
     brighter,
     captions,
     catalogue,
-    coco,
     generated,
     glyphs,
     scenes,
-    sdg,
 )
 from tests import layouts
 from tests.emulation import paused
@@ -29,7 +26,7 @@ from tests.emulation import paused
 N = 60
 Q = len(scenes.LABELS)
 TINY = {"epochs": 5, "steps": 5, "size": 14, "examples": 40, "classes": 10, "batch_size": 2000}
-TINY |= {"per_label": 30, "questions": 100, "expert_checks": 30}
+TINY |= {"per_label": 30, "round": 20}
 EVERY_VALUE = ("method", "question")  # Axes whose values take different paths through the code.
 
 FAMILIES = {}
@@ -59,12 +56,8 @@ def tiny_data(tmp_path, monkeypatch):
     monkeypatch.setattr(captions, "tags", lambda: said > 0)
     monkeypatch.setattr(brighter, "intensities", lambda split: (said * 1.0, ["rater1", "b", "c"]))
     monkeypatch.setitem(raters.VOTES, "dawid-skene", raters.majority_vote)  # Optional; no tensors.
-    named = [project.Named(part, part.X) for part in parts.values()]
-    monkeypatch.setattr(project, "named", lambda encoders, given, device: named[: len(given)])
-    monkeypatch.setattr(project, "text_split", lambda name: list(parts.values()))
-    monkeypatch.setattr(coco, "subset", lambda: list(parts.values()))
-    checks = pd.DataFrame({"text": "", "goal": 0, "answer": parts["train"].Y[:, 0]})
-    monkeypatch.setattr(sdg, "read", lambda: (checks, {"openai-gpt-4o": said[:, 0]}))
+    named = [encoded.Named(part, part.X) for part in parts.values()]
+    monkeypatch.setattr(encoded, "split", lambda name, encoder, device: named)
     monkeypatch.setattr(pretrained, "is_built_in", lambda name: True)
     layouts.write_voc(layouts.folders(tmp_path, monkeypatch), n=10)
     layouts.small_backbones(monkeypatch)

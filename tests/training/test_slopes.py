@@ -11,7 +11,6 @@ from pro_companion import ccmn, surrogates
 from pro_companion.objective import Objective, Supervision
 from pro_companion.pro import losses as pro
 from pro_companion.pu import losses as pu
-from pro_companion.pu.single_positive import assume_negative
 from pro_companion.training import slopes
 
 N, RUNS, COPIES, Q = 9, 2, 3, 5
@@ -74,5 +73,11 @@ def test_a_batch_with_no_tag_has_no_slope():
 
 def test_any_other_loss_goes_through_autograd():
     rng = np.random.default_rng(0)
-    objective = stacked(lambda data, _: assume_negative(data), "log", rng)
+
+    def squares(data, surrogate):
+        return Objective(
+            lambda f, s, surrogate: ((f - 1.0 * s) ** 2).sum(-1), surrogate, (data.labels,)
+        )
+
+    objective = stacked(squares, "log", rng)
     check(objective, torch.from_numpy(rng.normal(size=(N, RUNS, COPIES, Q))))

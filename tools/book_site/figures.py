@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pro_companion import Feedback, exact, plots
-from pro_companion.answers.factors import Habits
+from pro_companion.answers.factors import NoiseRates
 from pro_companion.answers.graph import Graph
 from pro_companion.answers.likelihood import Likelihood
 from pro_companion.pro import losses as pro
@@ -127,7 +127,7 @@ def posterior(
     if tags is not None:
         feedback += Feedback.from_tags([tags], label_names=NAMES)
     missed, false_yes, flipped = torch.tensor(errors, dtype=torch.float64)[:, None]
-    habits = Habits(
+    rates = NoiseRates(
         propensity=torch.tensor([0.2, 0.7, 0.5], dtype=torch.float64),
         false_tag_rate=torch.full([3], 0.01, dtype=torch.float64),
         sensitivity=1 - missed,
@@ -136,7 +136,7 @@ def posterior(
         tie_rate=torch.zeros_like(flipped),
     )
     before = PHOTOS.posterior[-1:]
-    after = Likelihood(Graph.of(feedback), habits).posterior(before.logit()).sigmoid()
+    after = Likelihood(Graph.of(feedback), rates).posterior(before.logit()).sigmoid()
     return [
         Panel("From the photograph alone", _chances(before[0])),
         Panel("After the answers", _chances(after[0])),

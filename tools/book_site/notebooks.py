@@ -84,7 +84,7 @@ def plain(stored: NotebookNode, html: Path, wheel: str, works: Mapping[str, str]
 
 def sections(html: Path) -> dict[str, str]:
     """For each anchor of a page, that of its section in Jupyter, which knows only headings."""
-    anchors = {}
+    anchors: dict[str, str] = {}
     for section in _article(html).select("section"):  # An inner one comes later, and wins.
         heading = section.find(re.compile(r"^h\d$"))
         assert heading

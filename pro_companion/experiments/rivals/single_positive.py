@@ -79,14 +79,14 @@ def _by_epochs(method: str, problem: Problem, tags: Tensor, folds: Folds) -> Sco
     X = problem.linear.features
     used = ~folds.held.T
     generator = torch.Generator().manual_seed(int(problem.rng.integers(2**31)))
-    best = math.inf, 0.0, tags, tags
+    best: tuple = (math.inf,)
     for lr, setting in itertools.product(STEP_SIZES, BY_EPOCHS[method]):
         weight = tags.new_zeros(X.shape[1], len(used) * problem.q, requires_grad=True)
         bias = tags.new_zeros(weight.shape[1], requires_grad=True)
         # ROLE's table starts at 0.995 for a tag, and else near a half. It learns ten times as fast.
         unsure = 0.4 + 0.2 * torch.rand(len(used), *tags.shape, generator=generator).to(tags)
         estimates = torch.where(tags > 0, 0.995, unsure).logit().requires_grad_()
-        groups = [{"params": [weight, bias]}, {"params": [estimates], "lr": 10 * lr}]
+        groups: list[dict] = [{"params": [weight, bias]}, {"params": [estimates], "lr": 10 * lr}]
         optimiser = torch.optim.Adam(groups, lr, fused=True)
         for epoch in range(EPOCHS):
             for rows in torch.randperm(len(tags), generator=generator).to(X.device).split(BATCH):
@@ -102,7 +102,8 @@ def _by_epochs(method: str, problem: Problem, tags: Tensor, folds: Folds) -> Sco
                 scores = X.scores(weight, bias).unflatten(1, (len(used), -1))[folds.held]
                 mean = (part.unflatten(-1, (len(used), -1)).mean(-2) for part in (weight, bias))
                 best = min(best, (*folds.blend(scores), *mean), key=lambda trial: trial[0])
-    return folds.named(problem.linear.scorer(*best[2:]), best[1])
+    _, names_weight, weight, bias = best
+    return folds.named(problem.linear.scorer(weight, bias), names_weight)
 
 
 CONVERGED: dict[str, Callable[[int], list[Callable[[Tensor, Tensor], Tensor]]]] = {

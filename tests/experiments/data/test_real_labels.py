@@ -16,7 +16,6 @@ from pro_companion.experiments.data import (
     docred,
     goemotions,
     nlupp,
-    sdg,
     sources,
 )
 from tests import layouts
@@ -167,11 +166,3 @@ def test_goemotions_has_several_labels_a_line(publisher):
     assert fetched(publisher, "goemotions", ["joy\nfear\npride", "süß\t0,2\ta\n", "oh\t1\tb\n"])
     train, test = goemotions.split()
     assert (train.texts, train.Y.tolist(), test.Y.tolist()) == (["süß"], [[1, 0, 1]], [[0, 1, 0]])
-
-
-def test_machines_answers_join_the_experts_checks_by_id(publisher):
-    experts = "id,text,sdg,label\n1e5,wells,6,True\n007,wars,1,False\n"
-    assert fetched(publisher, "sdg", [experts, *['id,predictions\n007,[]\n1e5,"[6, 17]"\n'] * 3])
-    checks, machines = sdg.read()
-    assert "water" in sdg.GOALS[checks["goal"][0]] and checks["answer"].tolist() == [True, False]
-    assert np.argwhere(machines["osdg"]).tolist() == [[0, 5], [0, 16]]
