@@ -65,18 +65,18 @@ EXPERIMENTS = {
         "PU Figure 3, trained as printed: one example a step", [*PAPER, "warm/method-3"], A
     ),
     "pu-a-long": _as_printed(
-        "one point of 'pu-a-sgd', trained until the ramp has converged from zero", PAPER, A
-    ).only(labels=4, deficit=0.6, seed=range(3), steps=[PASS * 2**i for i in range(11)]),
+        "one point of 'pu-a-sgd', trained for 512 passes", PAPER, A
+    ).only(labels=4, deficit=0.6, seed=0, steps=[PASS * 2**i for i in range(10)]),
     "pu-symmetry": _as_printed(
         "PU Eq. 18: case-control tags, little noise, and labels of unequal prominence",
         ["baseline", "method-1", "method-3", "warm/method-3"],
         {**A, "words": [20_000], "prominence": [0.0, 0.25, 0.5, 0.75, 1.0]},
     ).only(deletion="case-control", classes=10, labels=3, features=30, deficit=[0, 0.9]),
     "pu-b-sgd": _as_printed(
-        "PU Figures 4 to 6, trained as printed: the true prior against Pearson's estimate",
-        ["baseline", "method-3", "method-3/pearson", "warm/method-3", "warm/method-3/pearson"],
+        "PU Figure 4, trained as printed: the true prior against Pearson's estimate",
+        ["baseline", "warm/method-3", "warm/method-3/pearson"],
         B,
-    ).only(seed=range(3)),
+    ).only(classes=80, features=100, seed=range(2), steps=16 * PASS),
     "pu-a": _in_batches("PU Figure 3, on batches of centred features", PAPER[1:], A),
     "pu-b": _in_batches("PU Figures 4 to 6, likewise", ["method-3", "method-3/pearson"], B),
     "pu-vgg": _in_batches(

@@ -43,7 +43,7 @@ def test_all_published_points_are_read():
 
 
 def test_a_recorded_run_of_the_papers_own_training_is_reproduced():
-    only = {"seed": 2, "method": "method-1", "steps": 7200}
+    only = {"seed": 0, "method": "method-1", "steps": 7200}
     fresh = experiments.run("pu-a-long", results=None, device="cpu", **only)
     stored = experiments.recorded("pu-a-long").merge(fresh[list(only)])
     assert abs(fresh[METRICS] - stored[METRICS]).max(axis=None) < TOLERANCE
