@@ -65,7 +65,8 @@ class LabelRanker(StoppingRanker):
         ``"linear"``, or ``"gaussian"`` for up to 100,000 features. With ``"auto"`` the default
         method chooses, and a named method is linear.
     max_iter
-        The sweeps of expectation propagation (16 by default), or a named method's epochs of Adam.
+        The sweeps of expectation propagation (16 by default, and up to 64 if checkers err), or a
+        named method's epochs of Adam.
     top_k
         How many labels :meth:`predict` gives, in place of aiming at F1.
     device

@@ -1,5 +1,6 @@
 """Whether more answers are still worth asking for. See :doc:`/book/project`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .base import has_probabilities
 from .report import ReportingRanker
 
 # Both were set on validation parts of training sets.
-SMALL_GAIN = 0.05  # Of micro-F1, from a doubling of the answers. The next one seldom gains more.
+WORTHWHILE = 0.015  # The share of its F1 that ten more answers a label should add.
 FEWEST = 30  # Answers a label. Before that, a model may gain little because it has found little.
 
 
@@ -29,7 +30,7 @@ class Progress(NamedTuple):
     no_yes: list[str]
     """The labels that nobody has said yes to, and that the figures are blind to."""
     done: bool
-    """Whether there are 30 answers a label, and ``gain`` is under 0.05."""
+    """Whether ten more answers a label promise under 1.5% of that F1. It takes 30 a label."""
 
 
 class StoppingRanker(ReportingRanker):
@@ -60,4 +61,7 @@ class StoppingRanker(ReportingRanker):
         each = float(is_asked.sum() / said.n_labels)
         affirmed = said.label[np.isin(said.kind, [Kind.TAG, Kind.YES])]
         no_yes = [name for j, name in enumerate(self.label_names_) if j not in affirmed]
-        return Progress(now, now - then, each, no_yes, each >= FEWEST and now - then < SMALL_GAIN)
+        gain = now - then
+        # Each doubling of the answers gains about as much as the last.
+        done = each >= FEWEST and gain * math.log2(1 + 10 / each) < WORTHWHILE * now
+        return Progress(now, gain, each, no_yes, done)

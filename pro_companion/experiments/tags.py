@@ -64,9 +64,9 @@ EXPERIMENTS = {
     "pu-a-sgd": _as_printed(
         "PU Figure 3, trained as printed: one example a step", [*PAPER, "warm/method-3"], A
     ),
-    "pu-a-long": _as_printed(
-        "one point of 'pu-a-sgd', trained for 512 passes", PAPER, A
-    ).only(labels=4, deficit=0.6, seed=0, steps=[PASS * 2**i for i in range(10)]),
+    "pu-a-long": _as_printed("one point of 'pu-a-sgd', trained for 512 passes", PAPER, A).only(
+        labels=4, deficit=0.6, seed=0, steps=[PASS * 2**i for i in range(10)]
+    ),
     "pu-symmetry": _as_printed(
         "PU Eq. 18: case-control tags, little noise, and labels of unequal prominence",
         ["baseline", "method-1", "method-3", "warm/method-3"],

@@ -75,6 +75,7 @@ class NoiseModel:
         self.usual = usual_rates(feedback, propensity, settings).to(like)
         self.settings = settings
         self.parent = torch.from_numpy(self.person).to(like.device)
+        self.is_checker = like.new_tensor(self.label < feedback.n_labels)
         # Errors on one label can be told from that label's frequency only by a second checker.
         shared = (np.bincount(self.label)[self.label] > 1) & (self.label < feedback.n_labels)
         self.label_variance = like.new_tensor(shared) * settings.rate_spread**2
@@ -97,6 +98,12 @@ class NoiseModel:
     def rates(self) -> NoiseRates:
         """The rates of the annotators of ``self.feedback``."""
         return self._rates(self.by_label)
+
+    def error_on_checks(self) -> Tensor:
+        """The mean chance of a wrong check, over the people and their labels; or 0 with none."""
+        rates = self.rates()
+        errors = 1 - (rates.sensitivity + rates.specificity) / 2
+        return errors @ self.is_checker / self.is_checker.sum().clamp(min=1)
 
     def likelihood(self, graph: Graph) -> Likelihood:
         """Of some rows of ``self.feedback``, at the present rates."""

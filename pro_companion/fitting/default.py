@@ -77,9 +77,13 @@ def propagate(
     propensity = torch.ones(problem.q) if propensity is None else propensity
     noise = graded or NoiseModel(feedback, propensity, settings, prior.design.mean)
     posterior = Posterior(prior, noise, problem.original, graded is not None)
-    sweeps = (problem.max_iter or settings.sweeps) if sweeps is None else sweeps
-    for _ in tqdm(range(sweeps), "fitting", unit=" sweeps", **QUIET):
+    sweeps = sweeps or problem.max_iter
+    for done in tqdm(range(1, 1 + (sweeps or settings.most_sweeps)), "fitting", **QUIET):
+        before = noise.error_on_checks()
         posterior.sweep()
+        may_stop = sweeps is None and done >= settings.sweeps
+        if may_stop and noise.error_on_checks() - before < settings.settled:
+            break
     return posterior
 
 

@@ -54,6 +54,10 @@ class Settings:
     # What a fit may cost.
     sweeps: int = 16
     """Twice as many gain about 0.001 of ranking loss."""
+    most_sweeps: int = 64
+    """Wrong checks first pass for weak features. Their rate needs about this many to come out,"""
+    settled: float = 1e-4
+    """so the sweeps go on while it rises by this much in each."""
     step: float = 0.7
     """The share of its update that a site takes. All move at once, so whole steps overshoot."""
     least_determined: float = 0.5
