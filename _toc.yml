@@ -25,9 +25,8 @@ parts:
     numbered: 1
     chapters:
       - file: book/one-model
-      - file: book/annotator
-      - file: book/no-prior
       - file: book/fitting
+      - file: book/tags-alone
       - file: book/leaderboard
       - file: book/people
       - file: book/real

@@ -1,4 +1,4 @@
-"""Feature maps, so that features of any scale work as they come. See :doc:`/book/annotator`."""
+"""Feature maps, so that features of any scale work as they come. See :doc:`/book/fitting`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -298,7 +298,7 @@ class Ranker(BaseEstimator):
         """A row for each annotator, with the rates that were learned for them.
 
         ``reliability`` is 1 for someone who never errs, and 0 for someone who clicks at random.
-        The rates are defined in :doc:`/book/annotator`.
+        The rates are defined in :doc:`/book/one-model`.
         """
         return Sheet(self._learned().table())
 

@@ -1,4 +1,4 @@
-"""How often each person errs, and how that is learned. See :doc:`/book/annotator`."""
+"""How often each person errs, and how that is learned. See :doc:`/book/one-model`."""
 
 from dataclasses import dataclass, replace
 

@@ -1,10 +1,9 @@
-"""Estimates of each label's prior, P(y_j = 1), from tags. See :doc:`/book/deleted-labels`.
+"""Estimates of each label's prior, P(y_j = 1), from tags. See :doc:`/book/tags-alone`.
 
 Each returns a float64 tensor of shape (q,), between the share of examples given the label and 1.
 A label that was never given gets 0.
 """
 
-import math
 from typing import Any, TypeAlias
 
 import scipy.sparse
@@ -23,8 +22,6 @@ FOLDS = 5
 FEWEST_TAGS = 2 * FOLDS  # With fewer, folds lack tags and even a rare label can get a prior near 1.
 WIDTHS = (0.125, 0.25, 0.5, 1, 2)  # Multiples of the median distance to a centre.
 PENALTIES = (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1)
-CONFIDENCE = 0.1  # The delta of best-bin estimation, as Garg et al. set it.
-SLACK = 0.01  # Their gamma.
 
 
 def naive(observed: Any) -> Tensor:
@@ -97,7 +94,7 @@ def pearson(
     It fits p(x | s_j = 1) / p(x) with Gaussian kernels, centred on examples that were given
     label j. Their width and penalty are cross-validated for each label. A label with fewer
     than ten tags is too rare for that, and gets the naive estimate. With many tags, the estimate
-    is too high wherever a label is uncertain given x. See :doc:`/book/deleted-labels`.
+    is too high wherever a label is uncertain given x. See :doc:`/book/tags-alone`.
 
     Parameters
     ----------
@@ -133,31 +130,3 @@ def pearson(
             centres = tags[:, j].nonzero()[:CENTRES, 0]
             estimate[j : j + 1] = _match(_squared_distances(X, centres, device), tags[:, j : j + 1])
     return _clipped(estimate.to(given.device), given)
-
-
-def best_bin(scores: Any, observed: Any) -> Tensor:
-    """Best-bin estimation (Garg et al. 2021). It assumes that the top scores are all relevant.
-
-    Above any threshold, (share of all examples) / (share of the tagged ones) is an upper bound on
-    the prior. It takes the threshold at which that bound, plus its uncertainty, is least.
-
-    Parameters
-    ----------
-    scores
-        Of shape (n, q), from a model that was not trained on these examples. Each column must
-        order the examples, as a classifier's does and a label ranker's need not.
-    observed
-        The same examples' tags, of shape (n, q).
-    """
-    given = as_labels(observed, "observed")
-    values = as_tensor(scores, "scores").detach().to(given.device, torch.float64)
-    if values.shape != given.shape or values.isnan().any():
-        raise ValueError(f"scores must have shape {tuple(given.shape)}, like observed, and no NaN.")
-    ranked, order = (-values.T).contiguous().sort()
-    above = torch.searchsorted(ranked, ranked, right=True)  # Tied scores share a bin.
-    tags = given.T.gather(1, order).cumsum(1).double()
-    everyone = above.double() / len(given)
-    tagged = tags.gather(1, above - 1) / tags[:, -1:]
-    noise = math.sqrt(math.log(4 / CONFIDENCE) / 2) * (len(given) ** -0.5 + tags[:, -1:] ** -0.5)
-    best = ((everyone + (1 + SLACK) * noise) / tagged).argmin(1, keepdim=True)
-    return _clipped((everyone / tagged).gather(1, best)[:, 0], given)

@@ -38,7 +38,6 @@ def test_every_axis_refuses_nonsense_and_takes_its_own_values(name):
         ("leaderboard-pu", {"method": "auto/Linear"}, "method must be"),
         ("people-tags", {"prior": "Known"}, "unknown, known"),
         ("people-comparisons", {"source": "simulation"}, "people, simulated"),
-        ("prior-estimates", {"method": "best_bin"}, "best-bin"),
         ("pu-a", {"method": "method-3/pearsons"}, "method-3/pearson"),
         ("pu-a", {"labels": 0}, "at least 1"),
         ("pu-a", {"classes": 8}, "labels=12 of classes=8"),

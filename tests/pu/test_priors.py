@@ -1,11 +1,8 @@
-import math
 
 import numpy as np
 import pytest
 import scipy.sparse
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from pro_companion.pu import priors
@@ -41,12 +38,6 @@ def plain_pearson(X, s, shared):
             score = (held_out**2).mean() / 2 - held_out[s].mean()
             results.append((score, 1 / (2 * r[s].mean() - (r**2).mean())))
     return np.clip(min(results)[1], s.mean(), 1)
-
-
-def plain_best_bin(z, s):
-    noise = 1.01 * sum(math.sqrt(math.log(40) / (2 * n)) for n in (len(s), s.sum()))
-    bins = [((z >= t).mean(), (z[s] >= t).mean()) for t in z[s]]
-    return np.clip(min(((u + noise) / p, u / p) for u, p in bins)[1], s.mean(), 1)
 
 
 def test_naive_is_the_labelled_share():
@@ -86,34 +77,23 @@ def test_pearson_is_the_same_for_sparse_rescaled_and_tensor_features():
 
 
 def test_the_estimates_are_right_when_classes_are_apart_and_too_high_when_they_overlap():
-    for estimate in priors.pearson, priors.best_bin:
-        X, Y, tags = blobs(3000, 8)
-        np.testing.assert_allclose(estimate(X, tags), Y.mean(0), atol=0.03)
-        X, Y, tags = blobs(3000, 0.5)
-        assert (estimate(X, tags).numpy() > Y.mean(0) + 0.1).all()
+    X, Y, tags = blobs(3000, 8)
+    np.testing.assert_allclose(priors.pearson(X, tags), Y.mean(0), atol=0.03)
+    X, Y, tags = blobs(3000, 0.5)
+    assert (priors.pearson(X, tags).numpy() > Y.mean(0) + 0.1).all()
 
 
-@settings(max_examples=25)
-@given(st.integers(0, 10**6), st.integers(0, 2))
-def test_best_bin_agrees_with_trying_every_threshold(seed, decimals):
-    X, _, tags = blobs(150, 3, seed)
-    scores = X.round(decimals)
-    expected = [plain_best_bin(z, s == 1) for z, s in zip(scores.T, tags.T, strict=True)]
-    np.testing.assert_allclose(priors.best_bin(scores, tags), expected, rtol=1e-12)
-
-
-@pytest.mark.parametrize("estimate", [priors.pearson, priors.best_bin])
 @pytest.mark.parametrize("n", [1, 3, 40])
 @pytest.mark.parametrize("noise", [0, 1])
-def test_labels_given_never_once_or_always(estimate, n, noise):
+def test_labels_given_never_once_or_always(n, noise):
     tags = np.stack([np.zeros(n), np.arange(n) == 0, np.ones(n)], 1)
-    result = estimate(noise * np.random.default_rng(0).normal(size=(n, 3)), tags)
+    result = priors.pearson(noise * np.random.default_rng(0).normal(size=(n, 3)), tags)
     assert result.dtype == torch.float64
     assert result[0] == 0 and 1 / n <= result[1] <= 1 and result[2] == 1
 
 
-@pytest.mark.parametrize("estimate", [priors.pearson, priors.best_bin])
-def test_bad_input_is_refused(estimate):
+def test_bad_input_is_refused():
+    estimate = priors.pearson
     X, _, tags = blobs(20, 1)
     with pytest.raises(ValueError, match=r"must have shape \(20,"):
         estimate(X[1:], tags)
