@@ -43,4 +43,4 @@ test-chapters:
 
 test-site:
 	$(checked) $(build)
-	$(checked) -m pytest -q -rs -m site tests/test_site.py
+	$(checked) -m pytest -q -rs -m site tests/test_site.py tests/widget

@@ -13,7 +13,7 @@ def test_the_example_learns(capsys):
     exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
     loss, *questions = capsys.readouterr().out.splitlines()
     assert float(loss) < 0.25
-    assert questions[0].split() == ["item", "label", "key"] and len(questions) == 4
+    assert questions[0].split() == ["item", "label", "answer", "key"] and len(questions) == 4
 
 
 def test_the_table_is_the_one_that_the_front_page_computes():

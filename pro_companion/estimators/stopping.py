@@ -15,7 +15,7 @@ from .report import ReportingRanker
 
 # Both were set on validation parts of training sets.
 WORTHWHILE = 0.015  # The share of its F1 that ten more answers a label should add.
-FEWEST = 30  # Answers a label. Before that, a model may gain little because it has found little.
+FEWEST = 60  # Answers a label. With fewer, a model is too unsure to see how much it has gained.
 
 
 class Progress(NamedTuple):
@@ -30,7 +30,7 @@ class Progress(NamedTuple):
     no_yes: list[str]
     """The labels that nobody has said yes to, and that the figures are blind to."""
     done: bool
-    """Whether ten more answers a label promise under 1.5% of that F1. It takes 30 a label."""
+    """Whether ten more answers a label promise under 1.5% of that F1. It takes 60 a label."""
 
 
 class StoppingRanker(ReportingRanker):

@@ -193,7 +193,7 @@ EXPERIMENTS = {
             "method": list(RUNGS),
             "rung": RUNGS["auto"],
             "misses": [0.0, 0.3],
-            "seed": range(3),
+            "seed": [0],
         },
         ("method", "rung", "misses"),
         _climb,

@@ -191,7 +191,7 @@ def _affordable(cell: Cell) -> bool:
         return False
     if deficit is not None and method not in ENTRANTS[deficit].split():
         return False
-    if method == "auto/full-labels" or deficit == "none":
+    if method == "auto/full-labels" or deficit == "none" or name == "docred":
         return not cell["seed"]
     if method == "balanced":  # It cannot take the names.
         return not cell.get("names")

@@ -159,7 +159,7 @@ EXPERIMENTS = {
         _TEXTS | {"round": [2, 10], "wrong": [0.0, 0.05], "seed": SEEDS},
         (),
         _project,
-        lambda cell: cell["round"] == 10 or not cell["wrong"],
+        lambda cell: cell["round"] != 2 or not (cell["wrong"] or cell["seed"]),
         choices=_CHOICES,
     ),
     "texts-whole": Experiment(

@@ -49,7 +49,7 @@ def test_the_studies_encode_as_a_ranker_does():
 
 def test_a_project_stops_when_it_is_done_and_is_audited():
     row = run("texts-rounds", dataset="hotels", round=10, wrong=0).iloc[0]
-    assert row["done"] and row["answers_a_label"] <= 60
+    assert row["done"] and row["answers_a_label"] <= 80
     assert row["micro_f1"] > 0.9 and row["f1_coverage"] >= 0.8
 
 

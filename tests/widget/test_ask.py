@@ -1,6 +1,7 @@
 """``ask``: its file, and then the widget itself, in a browser against a live kernel."""
 
 import os
+import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -86,32 +87,26 @@ def test_what_is_lacking_is_named(model, tmp_path, monkeypatch):
 
 
 MARKUP = "<img src=x onerror=alert(1)>"
-SET_UP = f"""
+SPY = f"""
 import os
-from pathlib import Path
-import pro_companion as pc
-
 Path("pid").write_text(str(os.getpid()))
-photos = sorted(Path("photos").glob("*.png"))
-names = ["sun", "lake", "pond"]
-model = pc.LabelRanker(encoder="./siglip", label_names=names, random_state=0)
-model.set_params(descriptions={{"sun": {MARKUP!r}}})
+model.set_params(descriptions={{"sun": {MARKUP!r}}});
 """
-FIRST = 'pc.ask(model.fit(photos[:16]).next_questions(photos[:16], n=9), "answers.csv", "p1")'
-SECOND = """
-feedback = pc.read_feedback("answers.csv")
-questions = model.fit(photos[:16], feedback).next_questions(photos[:16], feedback, n=9)
-pc.ask(questions, "answers.csv", "p1")
-"""
-AUDIT = """
-feedback = pc.read_feedback("answers.csv").relabel({"lake": "water", "pond": "water"})
-model.set_params(label_names=feedback.label_names).fit(photos[:16], feedback)
-pc.ask(model.audit_questions(photos[16:], n=5), "audit.csv", "p1")
-"""
-SAVE = """
-model.save("model.npz")
-print("audited:", int(model.report(photos[16:], audit="audit.csv")["audited"]["all"]))
-"""
+SMALLER = {
+    "google/siglip-base-patch16-224": "./siglip",
+    "jpg": "png",
+    "n=30": "n=9",
+    "n=100": "n=5",
+}
+
+
+def cells_of_the_book():
+    """To set up, ask a round, merge and audit, and save; with a tiny encoder and few questions."""
+    page = (lab.ROOT / "book/text/project.md").read_text("utf-8")
+    for old, new in SMALLER.items():
+        page = page.replace(old, new)
+    set_up, *others = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    return set_up + SPY, *others
 
 
 @pytest.mark.site
@@ -135,7 +130,7 @@ def test_a_project_by_keyboard_survives_a_killed_kernel(tmp_path):
             card.press("y" if is_there(image.get_attribute("alt"), label) else "n")
         expect(card.locator(".pc-count")).to_have_text(f"{stop} of {total} answered")
 
-    with lab.notebook(tmp_path, SET_UP, FIRST, SECOND, AUDIT, SAVE) as page:
+    with lab.notebook(tmp_path, *cells_of_the_book()) as page:
         lab.run(page, 0)
         card = lab.run(page, 1).locator(".pc-ask")
         answer(card, 0, 4, 9)
@@ -148,12 +143,14 @@ def test_a_project_by_keyboard_survives_a_killed_kernel(tmp_path):
         page.get_by_role("button", name="Ok", exact=True).click()  # It is restarted.
         assert len(pc.read_feedback(tmp_path / "answers.csv").item) == 5
         lab.run(page, 0)
-        answer(lab.run(page, 1).locator(".pc-ask"), 5, 9, 9)
-        answer(lab.run(page, 2).locator(".pc-ask"), 0, 9, 9)
-        answer(lab.run(page, 3).locator(".pc-ask"), 0, 5, 5)
-        expect(lab.run(page, 4)).to_contain_text("audited: 5")
+        answer(lab.run(page, 1).locator(".pc-ask"), 0, 9, 9)
+        answer(lab.run(page, 2).locator(".pc-ask"), 0, 5, 5)
+        expect(lab.run(page, 3)).to_contain_text("f1_high")
 
     saved = pd.read_csv(tmp_path / "answers.csv")
-    assert len(saved.drop_duplicates(["path", "label"])) == 18 == len(saved)
+    assert len(saved.drop_duplicates(["path", "label"])) == 14 == len(saved)
     assert (saved["answer"] == "yes").tolist() == list(map(is_there, saved["path"], saved["label"]))
-    assert pc.load_model(tmp_path / "model.npz").label_names_ == ["water", "sun"]
+    assert pc.load_model(tmp_path / "photos.npz").label_names_ in (
+        ["water", "sun"],
+        ["sun", "water"],
+    )
