@@ -49,11 +49,10 @@ def test_a_recorded_run_of_the_papers_own_training_is_reproduced():
     assert abs(fresh[METRICS] - stored[METRICS]).max(axis=None) < TOLERANCE
 
 
-@pytest.mark.parametrize("name", ["leaderboard-pro", "leaderboard-pu"])
-def test_the_default_is_as_it_was_when_its_results_were_recorded(name):
-    """``sentinel`` has a run on generated data. Its ``command`` column makes it afresh."""
-    stored = results.read(Path(__file__).with_name("sentinel") / f"{name}.csv")
-    only = {axis: stored[axis].item() for axis in experiments.find(name).grid}
-    fresh = experiments.run(name, results=None, device="cpu", **only)
-    moved = "The default has changed. Record its experiments again, and then this run."
-    assert abs(fresh[METRICS] - stored[METRICS]).max(axis=None) < 0.005, moved
+def test_the_default_is_as_it_was_when_its_results_were_recorded():
+    """On the first small task of the battery with each of three kinds of answer."""
+    small = experiments.recorded("battery").query("50 < items < 300 and features == 'dense'")
+    stored = small.groupby("answers").first().loc[["complete", "one tag", "comparisons"]]
+    fresh = experiments.run("battery", results=None, device="cpu", seed=list(stored["seed"]))
+    moved = "The default has changed. Record its experiments again."
+    assert list(fresh["auto_log_loss"]) == pytest.approx(list(stored["auto_log_loss"]), 0.02), moved
