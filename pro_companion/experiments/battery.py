@@ -116,13 +116,13 @@ def _run(cells: list[Cell], device: torch.device) -> Iterator[dict[str, Any]]:
 EXPERIMENTS = {
     "battery": Experiment(
         "The default on generated tasks, against frequencies and logistic regression",
-        {"seed": range(400)},
+        {"seed": range(300)},
         (),
         _run,
     ),
     "battery-real": Experiment(
         "The same on real features",
-        {"dataset": REAL, "seed": range(20)},
+        {"dataset": REAL, "seed": range(12)},
         (),
         _run,
         choices={"dataset": REAL},

@@ -156,7 +156,7 @@ _CHOICES = {"dataset": _TEXTS["dataset"], "encoder": ["words", encoded.MINILM]}
 EXPERIMENTS = {
     "texts-rounds": Experiment(
         "Projects on texts, in rounds of chosen questions until they are done, and then audited",
-        _TEXTS | {"round": [2, 10], "wrong": [0.0, 0.05], "seed": SEEDS},
+        _TEXTS | {"round": [2, 10], "wrong": [0.0, 0.05], "seed": range(2)},
         (),
         _project,
         lambda cell: cell["round"] != 2 or not (cell["wrong"] or cell["seed"]),
