@@ -30,7 +30,8 @@ class Progress(NamedTuple):
     no_yes: list[str]
     """The labels that nobody has said yes to, and that the figures are blind to."""
     done: bool
-    """Whether ten more answers a label promise under 1.5% of that F1. It takes 60 a label."""
+    """Whether, after 60 answers a label, ten more promise under 1.5% of that F1; or whether
+    there are as many answers as questions."""
 
 
 class StoppingRanker(ReportingRanker):
@@ -64,4 +65,6 @@ class StoppingRanker(ReportingRanker):
         gain = now - then
         # Each doubling of the answers gains about as much as the last.
         done = each >= FEWEST and gain * math.log2(1 + 10 / each) < WORTHWHILE * now
-        return Progress(now, gain, each, no_yes, done)
+        cells = len(np.unique(items.originals())) * said.n_labels
+        is_exhausted = np.sum(said.kind < Kind.BEATS) >= cells
+        return Progress(now, gain, each, no_yes, bool(done or is_exhausted))

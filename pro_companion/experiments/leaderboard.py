@@ -189,7 +189,7 @@ def _affordable(cell: Cell) -> bool:
         return False
     if (deficit == "real") != (name in ("coco-captions", "docred")):
         return False
-    if deficit is not None and method not in ENTRANTS[deficit].split():
+    if deficit and method in _PU.split() and method not in ENTRANTS[deficit].split():
         return False
     if method == "auto/full-labels" or deficit == "none" or name == "docred":
         return not cell["seed"]

@@ -3,6 +3,7 @@
 The labels are real. A simulated annotator answers questions from them.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -106,7 +107,7 @@ def rounds(model: LabelRanker, train: Named, size: int, wrong: float) -> Iterato
         np.random.default_rng(model.random_state).random(train.data.Y.shape) < wrong
     )
     said = Feedback.none(*Y.shape)
-    while True:
+    for _ in range(1 + math.ceil(len(Y) / size)):
         model.fit(X, said, train.scores)
         yield said
         said = answered(model, X, train.scores, Y, said, size * Y.shape[1])
@@ -124,7 +125,9 @@ def _project(cells: list[Cell], device: torch.device) -> Rows:
             break
     row = progress._asdict() | {"no_yes": len(progress.no_yes)}
     row |= _judge(model, test) | _audits(model, test)
-    next(more for more in project if len(more.item) >= 2 * len(said.item))
+    for more in project:
+        if len(more.item) >= 2 * len(said.item):
+            break
     yield row | {"doubled_f1": _judge(model, test)["micro_f1"]}
 
 

@@ -73,13 +73,14 @@ class Prior:
 
         self.base = self.first = None
         self.levels = design.mean.new_zeros(problem.q)
-        self.base_variance = new([0, feedback.tagging])
+        has_first = feedback.tagging and self.l2 is None  # It would get round a stated penalty.
+        self.base_variance = new([0, has_first])
         if base_scores is not None:
             mean = base_scores.mean(0, dtype=float)
             self.base = Base(base_scores, mean, float(base_scores.std(dtype=float)) or 1.0)
             self.levels = new((mean - mean.mean()) / self.base.spread)
             self.base_variance[0] = base_scores.var(0, dtype=float).mean() / self.base.spread**2
-        if feedback.tagging:
+        if has_first:
             self.first = LeastSquares(
                 space.features, feedback, problem.original, settings.spectral_power
             )

@@ -104,7 +104,9 @@ def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> Tensor:
         block = noise.feedback[rows]
         state = torch.from_numpy(block.tags()).long()
         state[block.skipped] = 2
-        place = torch.bucketize(z, (Z[1:] + Z[:-1]) / 2) + len(Z) * (q * state + torch.arange(q))
+        place = torch.bucketize(z.contiguous(), (Z[1:] + Z[:-1]) / 2) + len(Z) * (
+            q * state + torch.arange(q)
+        )
         counts.view(-1).index_add_(0, place.flatten(), weight.expand_as(z).flatten())
         graph = Graph.of(block.only(block.kind != Kind.TAG))
         cell = graph.cell

@@ -16,9 +16,10 @@ def sentences(n, vocabulary=60):
 
 
 def test_few_texts_keep_the_cosines_of_scikit_learns_tf_idf(monkeypatch):
-    monkeypatch.setattr(words, "BLOCK", 5)
     texts, new = sentences(12), sentences(20)[12:]
-    plain = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True).fit(texts)
+    plain = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=3)
+    plain.fit(texts)
+    monkeypatch.setattr(words, "BLOCK", 5)
     cosines = (plain.transform(texts + new) @ plain.transform(texts).T).toarray()
     encoder = Words.fit(texts)
     np.testing.assert_allclose(encoder(texts + new) @ encoder(texts).T, cosines, atol=1e-3)
@@ -65,5 +66,11 @@ def test_a_name_is_found_in_any_script_case_and_normal_form(name, text):
 
 @given(st.lists(st.text(min_size=1).filter(str.strip), min_size=1, max_size=3))
 def test_any_text_has_features_of_length_at_most_1(texts):
-    lengths = np.linalg.norm(Words.fit(texts[:1])(texts), axis=1)
+    lengths = np.linalg.norm(Words.fit(texts[:1], texts[:1])(texts), axis=1)
     assert lengths[0] == pytest.approx(1, abs=0.01) and (lengths < 1.01).all()
+
+
+def test_what_one_text_alone_holds_is_not_kept():
+    texts = sentences(30)
+    plain, secret = (Words.fit([*texts, last]) for last in ("abc", "abc 4929-1107"))
+    assert set(secret.ngrams) == set(plain.ngrams) and not secret(["4929-1107"]).any()

@@ -70,7 +70,13 @@ def test_sparse_features_stay_sparse(case, named, monkeypatch):
         model.set_params(method="sigmoid" if weak.ndim == 3 else "method-3", max_iter=3)
     X = scipy.sparse.csr_array(scipy.sparse.random(600, 300, density=0.05, random_state=0))
     expected = scores(model, X.toarray(), weak, X.toarray())
-    monkeypatch.delattr(scipy.sparse._compressed._cs_matrix, "toarray")
+    to_array = scipy.sparse._compressed._cs_matrix.toarray
+
+    def only_the_tags(matrix, *args, **kwargs):
+        assert matrix.shape[1] < X.shape[1]
+        return to_array(matrix, *args, **kwargs)
+
+    monkeypatch.setattr(scipy.sparse._compressed._cs_matrix, "toarray", only_the_tags)
     monkeypatch.setattr(scipy.sparse._base._spbase, "toarray", None)
     found = scores(model, X, weak, X)
     assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > (0.9 if named else 0.999)

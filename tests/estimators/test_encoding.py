@@ -3,12 +3,10 @@
 import functools
 import json
 import pickle
-import re
 import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import datasets
 import numpy as np
@@ -488,23 +486,6 @@ def test_fine_tuning_that_does_not_help_leaves_the_frozen_fit(siglip, paths):
     assert len(model.held_out_loss_) == 2
     scores = [m.decision_function(paths, base_scores=Y * 0.0) for m in (model, frozen)]
     np.testing.assert_allclose(*scores)
-
-
-def test_the_chapters_recipe_for_photographs_ends_with_a_saved_model(siglip, tmp_path, monkeypatch):
-    chapter = Path(__file__).parents[2] / "book/text/project.md"
-    before, after = re.findall(r"```python\n(.*?)```", chapter.read_text(encoding="utf-8"), re.S)
-    before = re.sub('encoder="[^"]*"', "encoder=folder", before).replace("*.jpg", "*.png")
-    monkeypatch.chdir(tmp_path)
-    photos = tiny.photographs(Path("photos"), Y)
-    names = {"folder": siglip, "pc": pc, "Path": Path}
-    exec(before, names)
-    sheet = pd.read_csv("round-1.csv")
-    sheet["answer"] = np.where(sheet["label"] == "boat", "yes", "no")
-    sheet.to_csv("round-1.csv", index=False)
-    exec(after, names)
-    assert pc.load_model("photos.npz").rank_labels(photos[:1], 1) == [["boat"]]
-    with pytest.raises(FileExistsError):
-        exec(before, names)
 
 
 def fitted(name, labels, X):

@@ -53,3 +53,8 @@ def test_it_names_the_labels_with_no_yes_and_needs_no_answer():
 def test_a_face_takes_its_own_array():
     pairs = pc.sample_comparisons(Y, 3, random_state=0)
     assert pc.PRORanker(kernel="linear").fit(X, pairs).progress(X, pairs).answers_a_label == 600
+
+
+def test_a_small_collection_is_done_when_nothing_is_left_to_ask():
+    said = pc.Feedback.from_answers(Y[:20])
+    assert pc.LabelRanker(kernel="linear").fit(X[:20], said).progress(X[:20], said).done

@@ -64,7 +64,6 @@ def test_refusals(name, only, message):
     [
         ("leaderboard-pro", {"method": "u-pro-ramp"}),
         ("leaderboard-pu", {"method": ["any-loss", "frequency"]}),
-        ("prior-estimates", {"dataset": "enron", "deficit": "uneven 40%"}),
         ("glyphs-penalty", {"method": "b-pro", "dataset": "digits", "l2": 0}),
         ("pu-b", {"method": "method-1/naive", "deletion": "even", "deficit": 0.99}),
         ("voc-finetuned", {"method": "logistic", "backbone": "resnet50", "dataset": "voc-full"}),

@@ -26,7 +26,7 @@ from tests.emulation import paused
 N = 60
 Q = len(scenes.LABELS)
 TINY = {"epochs": 5, "steps": 5, "size": 14, "examples": 40, "classes": 10, "batch_size": 2000}
-TINY |= {"per_label": 30, "round": 20}
+TINY |= {"per_label": 30, "round": 30}
 EVERY_VALUE = ("method", "question")  # Axes whose values take different paths through the code.
 
 FAMILIES = {}
@@ -71,7 +71,7 @@ def tiny_grid(experiment):
     if "K" in only and 0 in experiment.grid["K"]:
         only["K"] = [0, only["K"]]  # Full labels are run at K = 0.
     if "deficit" in only:
-        only["deficit"] = experiment.grid["deficit"][-1]
+        only["deficit"] = experiment.grid["deficit"][0 if "names" in only else -1]
     return only
 
 
