@@ -19,4 +19,4 @@ def test_the_example_learns(capsys):
 def test_the_table_is_the_one_that_the_front_page_computes():
     cell = next(c for c in nbformat.read(ROOT / "book/index.ipynb", 4).cells if "outputs" in c)
     expected = re.findall(r"<td>(0\.\d{3})</td>", cell.outputs[-1].data["text/html"])
-    assert len(expected) == 24 and re.findall(r"\| (0\.\d{3})(?= \|)", README) == expected
+    assert len(expected) == 32 and re.findall(r"\| (0\.\d{3})(?= \|)", README) == expected

@@ -39,10 +39,11 @@ MILD = "mild 50%"  # Each label's propensity is uniform on 0.1 to 0.9.
 ONE = "one tag"
 SINGLE_POSITIVE = [*single_positive.CONVERGED, *single_positive.BY_EPOCHS]
 _RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
+_BLIND = f"auto baseline method-3/naive scikit-learn {_RIVALS}"
 _USUAL = "auto auto/prior baseline method-3 scikit-learn assume-negative weak-negative entropy"
 ENTRANTS = {
-    ONE: f"auto auto/full-labels baseline scikit-learn {_RIVALS}",
-    "real": f"auto auto/full-labels baseline scikit-learn {_RIVALS}",
+    ONE: f"{_BLIND} auto/full-labels",
+    "real": f"{_BLIND} auto/full-labels",
     MILD: _USUAL,
     "even 80%": _USUAL,
     "uneven 80%": f"{_USUAL} frequency converged/baseline",
@@ -120,7 +121,9 @@ class Contest(NamedTuple):
         truth = as_labels(self.train.Y)
         q = truth.shape[1]
         labels = torch.from_numpy(self.weak) if self.weak.ndim == 3 else as_labels(self.weak)
-        data = Supervision(labels, q, truth.double().mean(0), truth)
+        prior = (labels if method.endswith("/naive") else truth).double().mean(0)
+        data = Supervision(labels, q, prior, truth)
+        method = method.removesuffix("/naive")
         kernel = "linear" if method in METHODS or self.names is not None else "auto"
         problem = Problem(X, q, kernel, None, None, self.device, np.random.default_rng(self.seed))
         match method.split("/"):
@@ -199,7 +202,10 @@ def _affordable(cell: Cell) -> bool:
         return name in K and name not in ("enron", "bibtex", "delicious")
     if method == "u-ccmn":  # Its cost grows with the square of the labels.
         return asked(name) <= 16 and name in K
-    return name != "delicious" or method in ("auto", "baseline") or deficit is None
+    if name == "delicious":  # It has 983 labels.
+        cheap = "auto", "baseline", "balanced", "frequency"
+        return method in cheap if deficit else not method.startswith("converged/")
+    return True
 
 
 def _experiment(summary: str, datasets: Iterable[str], methods: str, **axes: Any) -> Experiment:
@@ -234,7 +240,7 @@ EXPERIMENTS = {
     "real-tags": _experiment(
         "Tags that people really left incomplete",
         ["coco-captions", "docred"],
-        f"auto baseline scikit-learn {_RIVALS}",
+        _BLIND,
         deficit=["real"],
     ),
     "named-tags": _experiment(
