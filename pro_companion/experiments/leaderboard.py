@@ -40,13 +40,13 @@ ONE = "one tag"
 SINGLE_POSITIVE = [*single_positive.CONVERGED, *single_positive.BY_EPOCHS]
 _RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
 _BLIND = f"auto baseline method-3/naive scikit-learn {_RIVALS}"
-_USUAL = "auto auto/prior baseline method-3 scikit-learn assume-negative weak-negative entropy"
+_USUAL = "auto baseline method-3 scikit-learn assume-negative weak-negative entropy"
 ENTRANTS = {
     ONE: f"{_BLIND} auto/full-labels",
     "real": f"{_BLIND} auto/full-labels",
     MILD: _USUAL,
     "even 80%": _USUAL,
-    "uneven 80%": f"{_USUAL} frequency converged/baseline",
+    "uneven 80%": f"{_USUAL} auto/prior frequency converged/baseline",
     "none": "auto auto/complete",
 }
 SUGGESTED = 100  # Untagged cells on which the posterior is checked.
@@ -202,6 +202,8 @@ def _affordable(cell: Cell) -> bool:
         return name in K and name not in ("enron", "bibtex", "delicious")
     if method == "u-ccmn":  # Its cost grows with the square of the labels.
         return asked(name) <= 16 and name in K
+    if method in ("converged/u-pro", "converged/sigmoid") and name not in K:
+        return False
     if name == "delicious":  # It has 983 labels.
         cheap = "auto", "baseline", "balanced", "frequency"
         return method in cheap if deficit else not method.startswith("converged/")
