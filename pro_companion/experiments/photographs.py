@@ -109,7 +109,9 @@ def _finetuned(summary: str, dataset: str, backbone: str, K: list[int]) -> Exper
 _FEWER = {"method": ["u-pro", "b-pro", "sigmoid", "frequency"], "seed": range(3)}
 EXPERIMENTS = {
     "voc": _frozen("PRO Figure 2, on frozen features: VOC2007 train to val", "voc", VOC_K),
-    "coco": _frozen("PRO Figure 3, on frozen features of a COCO subset", "coco-subset", COCO_K),
+    "coco": _frozen(
+        "PRO Figure 3, on frozen features of a COCO subset", "coco-subset", COCO_K
+    ).only(seed=range(3)),
     "voc-finetuned": _finetuned(
         "part of 'voc', with the ResNet-18 fine-tuned", "voc", RESNET18, [0, 6, 16]
     ).only(**_FEWER),
