@@ -21,7 +21,7 @@ class LeastSquares:
 
     Attributes
     ----------
-    weight : Tensor
+    weight : torch.Tensor
         Of shape (d, q), scaled so that the scores of centred features have a mean variance of 1.
     """
 

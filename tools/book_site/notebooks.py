@@ -85,9 +85,9 @@ def plain(stored: NotebookNode, html: Path, wheel: str, works: Mapping[str, str]
 def sections(html: Path) -> dict[str, str]:
     """For each anchor of a page, that of its section in Jupyter, which knows only headings."""
     anchors: dict[str, str] = {}
-    for section in _article(html).select("section"):  # An inner one comes later, and wins.
-        heading = section.find(re.compile(r"^h\d$"))
-        assert heading
+    for heading in _article(html).select("section > :is(h1, h2, h3, h4)"):  # Inner ones win.
+        section = heading.parent
+        assert section
         anchor = quote(heading.get_text().strip().replace(" ", "-"))
         anchors |= {str(element["id"]): anchor for element in [section, *section.select("[id]")]}
     return anchors
