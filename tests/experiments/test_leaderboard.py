@@ -27,7 +27,7 @@ def test_every_method_learns_and_none_depends_on_its_neighbours(kind):
     only |= {"deficit": "one tag"} if kind == "pu" else {}
     losses = experiments.run(f"leaderboard-{kind}", **only).set_index("method")["ranking_loss"]
     assert len(losses) >= 9 and (losses.drop("frequency", errors="ignore") < 0.12).all()
-    method = "sigmoid" if kind == "pro" else "method-3"
+    method = "sigmoid" if kind == "pro" else "method-3/naive"
     alone = experiments.run(f"leaderboard-{kind}", method=method, **only)
     assert alone["ranking_loss"][0] == losses[method]
 
