@@ -143,7 +143,12 @@ def test_mistakes_are_named(make, message):
 def test_skipped_items_follow_their_rows_and_count_for_no_rate():
     table = pd.DataFrame([[1, 0], [0, 0], [0, 0], [1, 1]], list("abcd"))
     tags = Feedback.from_tags(table, skipped=[False, True, False, False])
-    assert tags.tag_rates().tolist() == [2 / 3, 1 / 3] and tags.tag_matrix().sum(1).tolist() == [1, 0, 2]
+    assert tags.tag_rates().tolist() == [2 / 3, 1 / 3] and tags.tag_matrix().sum(1).tolist() == [
+        1,
+        0,
+        0,
+        2,
+    ]
     assert tags[[3, 1, 1, 2]].skipped.tolist() == [1, 2]
     assert tags.with_items(list("dcba")).skipped.tolist() == [2]
     checks = Feedback.from_answers(pd.DataFrame([[1, NAN]], ["b"]))

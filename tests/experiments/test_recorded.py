@@ -51,7 +51,9 @@ def test_a_recorded_run_of_the_papers_own_training_is_reproduced():
 
 def test_the_default_is_as_it_was_when_its_results_were_recorded():
     """On the first small task of the battery with each of three kinds of answer."""
-    small = experiments.recorded("battery").query("50 < items < 300 and features in ('dense', 'mixed', 'sparse', 'empty')")
+    small = experiments.recorded("battery").query(
+        "50 < items < 300 and features in ('dense', 'mixed', 'sparse', 'empty')"
+    )
     stored = small.groupby("answers").first().loc[["complete", "one tag", "comparisons"]]
     fresh = experiments.run("battery", results=None, device="cpu", seed=list(stored["seed"]))
     moved = "The default has changed. Record its experiments again."
