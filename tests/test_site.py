@@ -21,7 +21,7 @@ import pro_companion
 ROOT = Path(__file__).resolve().parents[1]
 SITE = ROOT / "_build" / "html"
 PAGES = re.findall(r"(?:file|root): (book/\S+)", (ROOT / "_toc.yml").read_text())
-HUNG = 3_600_000  # Milliseconds. Only a hung browser takes that long, however busy the machine.
+HUNG = 600_000  # Milliseconds. Only a hung browser takes that long, however busy the machine.
 PHONE = {"width": 390, "height": 800}
 LAPTOP = {"width": 1280, "height": 800}
 LABEL_PIXELS = 9.5 * 120 / 72  # The font size and dots an inch of plots.use_book_style.
@@ -80,7 +80,8 @@ def page(browser):
     page.on("pageerror", lambda error: errors.append(error.stack))
     yield page
     page.close()
-    assert errors == []
+    # A browser lets no file fetch another, so there the search gives no excerpts.
+    assert [stack for stack in errors if "Failed to fetch" not in stack] == []
 
 
 def visit(page, name):
@@ -188,21 +189,21 @@ def test_search_puts_the_answer_among_the_first_three(page, words, found):
 def test_the_contents_of_the_api_show_each_methods_name(page):
     page.set_viewport_size(LAPTOP)
     visit(page, "book/api")
-    assert "fit()" in each(page, ".bd-toc-nav a", "e.textContent.trim()")
+    assert "fit()" in each(page, ".page-toc a", "e.textContent.trim()")
 
 
 def test_a_chapter_leads_to_the_source_of_what_it_calls(page):
-    visit(page, "book/deleted-labels")
-    page.click(".chapter-functions a[href$='priors.pearson']")
-    page.click("[id='pro_companion.pu.priors.pearson'] .viewcode-link")
-    assert "def pearson(" in page.inner_text("#pearson")
+    visit(page, "book/project")
+    page.click(".chapter-functions a[href$='audit.corrected']")
+    page.click("[id='pro_companion.answers.audit.corrected'] .viewcode-link")
+    assert "def corrected(" in page.inner_text("#corrected")
 
 
 def test_every_entry_leads_to_its_source_and_back(page):
     visit(page, "book/api")
     entries = "dl.py:is(.method, .function, .class) > dt:not(:has(.viewcode-link))"
     assert each(page, entries, "e.id") == []
-    [link] = each(page, "[id='pro_companion.PURanker.save'] a:has(.viewcode-link)", "e.href")
+    [link] = each(page, "[id='pro_companion.LabelRanker.save'] a:has(.viewcode-link)", "e.href")
     page.goto(link)
     assert "def save(" in each(page, ":target", "e.textContent")[0]
 
