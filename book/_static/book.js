@@ -24,10 +24,11 @@ function fetchChapter(script) {
   document.head.append(make("script", { src: script }));
 }
 
-/* Search. An entry of the API comes first only for the query that is its name. */
+/* Search. A heading that holds the query comes first. An entry of the API comes first only for the query that is its name. */
 
 function pagesFirst([, title, , description, score]) {
   const query = new URLSearchParams(location.search).get("q").trim().toLowerCase();
+  if (!description && title.toLowerCase().includes(query)) return score + 20;
   return description && !`.${title}`.toLowerCase().endsWith(`.${query}`) ? score - 100 : score;
 }
 

@@ -173,6 +173,9 @@ class _Markdown(MarkdownConverter):
         address = urljoin(self.address, str(el.get("href"))).replace("file://", SITE)
         return f"[{text}]({address})" if text and "_noformat" not in parent_tags else text
 
+    def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return ""  # A picture's file does not travel with the notebook.
+
     def convert_dt(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"\n\n**{text.strip()}.** "
 
