@@ -13,7 +13,7 @@ from ..feedback import Feedback, Kind
 from .base import has_probabilities
 from .report import ReportingRanker
 
-# Both were set on validation parts of training sets.
+# The first was set on validation parts of training sets, the second on the book's simulated texts.
 WORTHWHILE = 0.015  # The share of its F1 that ten more answers a label should add.
 FEWEST = 60  # Answers a label. With fewer, a model is too unsure to see how much it has gained.
 
