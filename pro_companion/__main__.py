@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 
 from . import experiments
-from .experiments import bench, plans, requirements
+from .experiments import bench, requirements, runner
 from .experiments.data import sources
 from .experiments.data.folder import MissingDataError, data_folder
 from .experiments.gpu import command as gpu
@@ -73,7 +73,7 @@ def _run(options: argparse.Namespace) -> None:
     """Check the whole request and look for all its data; then do every run that has its data."""
     only = _axes(options.only)
     planned = {
-        name: plans.make(name, experiments.find(name), options.results, only)
+        name: runner.make(name, experiments.find(name), options.results, only)
         for name in _experiments(options.names)
     }
     device = options.device
@@ -82,12 +82,12 @@ def _run(options: argparse.Namespace) -> None:
         if device in (None, "cuda") and torch.cuda.is_available():
             device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
     print(requirements.describe({name: plan.experiment for name, plan in planned.items()}))
-    device = plans.announced_device(device)
-    missing = plans.look_for_data(planned.values(), options.download)
+    device = runner.announced_device(device)
+    missing = runner.look_for_data(planned.values(), options.download)
     for dataset, advice in missing.items():
         print(f"{dataset}: {advice}\n", file=sys.stderr)
     for name, plan in planned.items():
-        print(f"{name}: {len(plan.run(device, missing))} runs in {plan.path}")
+        print(f"{name}: {len(plan.without(missing).run(device))} runs in {plan.path}")
     if dist.is_initialized():
         dist.destroy_process_group()
     if missing:

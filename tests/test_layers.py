@@ -9,7 +9,7 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "pro_companion"
 LAYERS = [
     # The papers.
-    "_support progress",
+    "_support",
     "surrogates metrics objective",
     "exact",
     "pro pu",

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from tqdm import std, tqdm
 
-from pro_companion import progress
+from pro_companion._support import notices
 
 
 @pytest.mark.parametrize(
@@ -28,5 +28,5 @@ def test_slow_work_shows_a_bar_only_to_someone_watching(place, quiet, shown, mon
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     hours = iter(range(0, 10**9, 3600))
     monkeypatch.setattr(std, "time", lambda: next(hours))
-    list(tqdm(range(3), **runpy.run_path(progress.__file__)["QUIET"]))
+    list(tqdm(range(3), **runpy.run_path(notices.__file__)["QUIET"]))
     assert bool(stderr.getvalue()) == shown

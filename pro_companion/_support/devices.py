@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
-from .caller import warn
+from .notices import warn
 
 Device = torch.device | str | None
 

@@ -14,7 +14,7 @@ from .columns import names_of
 from .label_studio import TaskTable, json_table
 from .layout import KNOWN_COLUMNS, ROLES, Layout, Roles
 from .ledger import Ledger
-from .tables import CsvTable, FrameTable, Table
+from .tables import CsvTable, Table
 from .text import Source, read
 
 
@@ -101,13 +101,13 @@ def open_table(
     if isinstance(getattr(source, "features", None), Mapping):
         return _ClassTable(path, contents, source.features)  # type: ignore[union-attr]
     if isinstance(contents, pd.DataFrame):
-        return FrameTable(path, contents)
+        return Table(path, contents)
     if re.match(r'\s*(\[\s*[{\]]|\{\s*")', contents):
         return json_table(path, contents, roles, given, label_names)
     return CsvTable(path, contents, [*KNOWN_COLUMNS, *(n for ns in roles.values() for n in ns)])
 
 
-class _ClassTable(FrameTable):
+class _ClassTable(Table):
     """A Hugging Face data set, which numbers its classes and writes -1 for "not labelled"."""
 
     def __init__(self, path: Path, frame: pd.DataFrame, features: Mapping[str, Any]) -> None:

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from .._support import limits
-from .._support.caller import warn
 from .._support.names import show
+from .._support.notices import warn
 from .columns import LabelCoding, Labels, LoadedDataset, names_of, select
 from .text import read_lines
 

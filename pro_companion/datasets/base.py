@@ -16,3 +16,7 @@ class Dataset:
     """Labels of shape (n, q), each 0 or 1, or NaN for a value named in ``unknown=``."""
     label_names: list[str]
     """The name of each column of ``Y``."""
+
+    def take(self, rows: Any) -> "Dataset":
+        """Those examples."""
+        return Dataset(self.X[rows], self.Y[rows], self.label_names)

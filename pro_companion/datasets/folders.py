@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .._support.caller import warn
 from .._support.names import show
+from .._support.notices import warn
 from ..feedback.items import Items
 from ..feedback.paths import SUFFIXES
 from . import meanings

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .._support import limits
-from .._support.caller import warn
 from .._support.names import as_text, fold, show
+from .._support.notices import warn
 from ..feedback.items import Items
 from ..feedback.paths import served_name
 from .cells import flatten, short_names
@@ -20,7 +20,7 @@ from .columns import select, words
 from .layout import ITEM_COLUMNS, Roles, item_column
 from .meanings import ANSWER_COLUMNS, TIE_WORDS, UNSURE_WORDS, may_be_answer, yes_or_no
 from .pairs import candidate_columns, side
-from .tables import FrameTable, Row, Table
+from .tables import Row, Table
 
 Json = dict[str, Any]
 # A control with one of these names says nothing of which label it asks about.
@@ -53,7 +53,7 @@ def json_table(
     ]
     if all(isinstance(task.get("data"), dict) for task in tasks):
         return TaskTable(path, tasks, roles, given, names)
-    return FrameTable(path, pd.DataFrame(records, index=range(1, len(records) + 1), dtype=object))
+    return Table(path, pd.DataFrame(records, index=range(1, len(records) + 1), dtype=object))
 
 
 class _Said(NamedTuple):
@@ -249,7 +249,7 @@ class TaskTable(Table):
 
 def _ids(path: Path, tasks: list[Json], field: list[str], given: Items | None) -> list[str] | None:
     """Each task's item, from a field of its data; or None if no field names one."""
-    data = FrameTable(path, pd.DataFrame([task["data"] for task in tasks], dtype=object))
+    data = Table(path, pd.DataFrame([task["data"] for task in tasks], dtype=object))
     if not field and not data.find(*ITEM_COLUMNS):
         if "$undefined$" not in data.header:  # The field of a file that was uploaded by itself.
             return None

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .._support import limits
-from .._support.caller import warn
 from .._support.names import distinct, show
+from .._support.notices import warn
 from ..feedback import NOBODY, Feedback, Kind
 from ..feedback.items import KEY, Items, Origin
 from ..feedback.merging import unrepeated

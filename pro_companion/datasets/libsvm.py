@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from .._support import limits
-from .._support.caller import warn
 from .._support.names import show
+from .._support.notices import warn
 from .columns import Labels, LoadedDataset, names_of
 
 

@@ -8,7 +8,6 @@ import csv
 import io
 import re
 import unicodedata
-from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -29,23 +28,30 @@ TOP_ROWS = 50  # Enough to pass any title, and to see what a column holds.
 _DELIMITERS = "\t;,|"  # Of two that fit equally well, the earlier wins.
 
 
-class Table(ABC):
-    """Named columns, and numbered rows of text."""
+class Table:
+    """Named columns and numbered rows of text: here a data frame's, as it would be saved."""
 
-    path: Path
-    header: list[str]
     header_doubt = ""
     """A sentence for error messages, if the header may be a row of data."""
     unseen: Collection[int] | None = None
     """The lines of items that nobody has looked at, if the table tells."""
 
-    @abstractmethod
+    def __init__(self, path: Path, frame: pd.DataFrame) -> None:
+        if named := [name for name in frame.index.names if name and name not in frame.columns]:
+            frame = frame.reset_index(named)
+        self.path = path
+        self.header = names_of(frame.columns, f"{path}: column names")
+        self.frame = frame
+
     def rows(self, required: int = 0) -> Iterator[Row]:
         """The rows, as wide as the header. Cells past the first ``required`` may be left off."""
+        for place, values in enumerate(self.frame.itertuples(index=False, name=None)):
+            if any(cells := list(map(as_text, values))):
+                yield place, cells
 
-    @abstractmethod
     def at(self, line: int) -> str:
         """A row's place, for an error message."""
+        return f"{self.path}, row {self.frame.index[line]}"
 
     def where(self, line: int, column: int) -> str:
         """A cell's place, for an error message."""
@@ -78,25 +84,6 @@ class Table(ABC):
         flags = [j for j in cells if any(cells[j]) and all(map(is_label, cells[j]))]
         named = [j for j in cells if len(self.top) < 3 or j not in flags]
         return named + [j for j, name in enumerate(self.header[:2]) if name in ("", "Unnamed: 0")]
-
-
-class FrameTable(Table):
-    """A data frame, read as the file that it would be saved as."""
-
-    def __init__(self, path: Path, frame: pd.DataFrame) -> None:
-        if named := [name for name in frame.index.names if name and name not in frame.columns]:
-            frame = frame.reset_index(named)
-        self.path = path
-        self.header = names_of(frame.columns, f"{path}: column names")
-        self.frame = frame
-
-    def rows(self, required: int = 0) -> Iterator[Row]:
-        for place, values in enumerate(self.frame.itertuples(index=False, name=None)):
-            if any(cells := list(map(as_text, values))):
-                yield place, cells
-
-    def at(self, line: int) -> str:
-        return f"{self.path}, row {self.frame.index[line]}"
 
 
 class _Guess(NamedTuple):
@@ -194,15 +181,14 @@ class CsvTable(Table):
         usual = max(2, median_high(filled))
         start = next((i for i, count in enumerate(filled) if count >= usual), 0)
         line, header = top[start]
-        return _Guess(
-            False, sum(len(cells) == len(header) for _, cells in top[start:]), line, header
-        )
+        fit = sum(len(cells) == len(header) for _, cells in top[start:])
+        return _Guess(False, fit, line, header)
 
 
 def table_of(path: Path, contents: str | pd.DataFrame, known: Iterable[str]) -> Table:
     """The table in what :func:`text.read` gave, which must have a row."""
     is_frame = isinstance(contents, pd.DataFrame)
-    table = FrameTable(path, contents) if is_frame else CsvTable(path, contents, known)
+    table = Table(path, contents) if is_frame else CsvTable(path, contents, known)
     if not table.top:
         raise ValueError(f"{path} has no rows below its header.")
     return table

@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 
 from .._support.files import cache_folder, check_archive, fingerprint
-from ..datasets.images import Location
-from ..datasets.pixels import read_image
+from ..datasets.images import Location, read_image
 
 CHUNK = 256
 

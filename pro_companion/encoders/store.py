@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .._support.caller import warn
 from .._support.files import cache_folder, fingerprint
-from ..progress import QUIET
+from .._support.notices import QUIET, warn
 
 VERSION = 1
 BATCH = 32  # Items encoded and then stored together: an interruption loses at most this many.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -28,15 +29,13 @@ from ..fitting.annotators import Annotators
 from ..fitting.problem import Problem
 from ..methods import build
 from ..metrics import top_labels
-from ..training.penalty import train_named
-from . import inputs, migration, named, storage
+from ..training import named
+from . import inputs, migration, storage
 from .decisions import FitSummary, decide
 from .encoding import Encoding, raw_items
 
 MAX_WEIGHTS = 500_000_000
 MAX_KERNEL_FEATURES = 100_000
-
-Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def has_probabilities(model: "Ranker") -> bool:
@@ -46,25 +45,27 @@ def has_probabilities(model: "Ranker") -> bool:
     return True
 
 
+@dataclass(eq=False, repr=False)
 class Ranker(BaseEstimator):
     """A scorer of labels, learned from weak labels."""
 
-    method: str
-    label_names: Iterable[object] | None
-    l2: float | None
-    kernel: str
-    max_iter: int | None
-    top_k: int | None
-    device: Device
-    random_state: Seed
-    prior: object = None
-    propensity: object = None
+    method: str = "auto"
+    _: KW_ONLY
+    label_names: Iterable[object] | None = None
+    prior: object = field(default=None, init=False)  # These two are parameters only with tags.
+    propensity: object = field(default=None, init=False)
+    l2: float | None = None
+    kernel: str = "auto"
+    max_iter: int | None = None
+    top_k: int | None = None
+    device: Device = None
+    random_state: int | np.random.Generator | np.random.RandomState | None = None
 
     _stored_as: ClassVar[str]
     _methods: ClassVar[Sequence[str]]
-    _annotators: Annotators | None = None
-    _encoding: Encoding | None = None
-    _summary: FitSummary | None = None
+    _annotators: Annotators | None = field(default=None, init=False)
+    _encoding: Encoding | None = field(default=None, init=False)
+    _summary: FitSummary | None = field(default=None, init=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -142,7 +143,7 @@ class Ranker(BaseEstimator):
                 )
             else:
                 data = named.supervision(self.method, feedback, prior, problem.rng)
-                (fitted,) = train_named(problem, [build(self.method, data)])
+                fitted = named.train_named(problem, build(self.method, data))
                 annotators = None
                 frequency = np.empty(0) if data.prior is None else data.prior.numpy().copy()
 
@@ -268,6 +269,14 @@ class Ranker(BaseEstimator):
             raise ValueError("Only method='auto' takes an aim, a recall or a precision.")
         return decide(scores, self._summary, aim, recall, precision)
 
+    def _forecast(
+        self, X: object, base_scores: ArrayLike | None, rule: dict[str, Any]
+    ) -> tuple[Items, np.ndarray, np.ndarray]:
+        """The items, their probabilities, and the flags of the labels that are given."""
+        items, scoring = self._scoring(X, base_scores)
+        scores = scoring(...)
+        return items, scipy.special.expit(scores), self._given(scores, **rule)
+
     def rank_labels(
         self, X: object, k: int | None = None, *, base_scores: ArrayLike | None = None
     ) -> list[list[str]]:
@@ -346,9 +355,8 @@ class Ranker(BaseEstimator):
         intercept = scorer.bias - to.offset @ weight
         if (encoding := self._encoding) and scorer.base_weight is not None:
             coef += encoding.names * scorer.base_weight[:, None]
-            intercept -= scorer.base_weight * (
-                0 if encoding.name_means is None else encoding.name_means
-            )
+            if encoding.name_means is not None:
+                intercept -= scorer.base_weight * encoding.name_means
         return coef, intercept
 
 

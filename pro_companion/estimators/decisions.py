@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit, logit
 
-from .._support.caller import warn
+from .._support.notices import warn
 from ..encoders.maps import Matrix
 from ..encoders.scorer import Scorer
 from ..feedback import Feedback, Kind

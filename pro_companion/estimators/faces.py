@@ -4,34 +4,21 @@
 # mypy: disable-error-code="override"
 
 import sys
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from .._support import limits
 from .._support.checks import check_count
-from .._support.devices import Device
 from ..feedback import Feedback
-from . import inputs, named
-from .base import Seed
-from .intervals import Interval
-from .stopping import StoppingRanker
+from ..training import named
+from . import inputs
+from .assessment import Interval
+from .report import ReportingRanker
 
 
-@dataclass(eq=False, repr=False)
-class _Face(StoppingRanker):
-    method: str = "auto"
-    _: KW_ONLY
-    label_names: Iterable[object] | None = None
-    l2: float | None = None
-    kernel: str = "auto"
-    max_iter: int | None = None
-    top_k: int | None = None
-    device: Device = None
-    random_state: Seed = None
-
+class _Face(ReportingRanker):
     def _fit_to(self, X: object, feedback: Feedback) -> Self:
         if not len(feedback.item):
             raise ValueError("The answers hold no tag, or only padding. Give at least one.")
@@ -79,9 +66,9 @@ class PRORanker(_Face):
         return self._fit_to(X, feedback)
 
     def _feedback(self, answers: Any, ties: Any = None) -> Feedback:
-        return (
-            answers if isinstance(answers, Feedback) else Feedback.from_comparisons(answers, ties)
-        )
+        if isinstance(answers, Feedback):
+            return answers
+        return Feedback.from_comparisons(answers, ties)
 
     @property
     def classes_(self) -> np.ndarray:

@@ -12,9 +12,9 @@ from PIL import Image
 from sklearn.utils import check_array
 from torch import Tensor
 
-from .._support.caller import warn
 from .._support.checks import as_probabilities, as_tensor
 from .._support.names import column_names, index_of, places
+from .._support.notices import warn
 from ..datasets.base import Dataset
 from ..encoders.maps import Matrix
 from ..feedback import Feedback, Kind
@@ -93,21 +93,9 @@ def for_rows(feedback: Feedback, items: Items, method: str = "auto") -> Feedback
     if feedback.origin is not None:
         is_asked = np.array([bool(origin and origin.key) for origin in feedback.origin], bool)
         if is_asked[found.kind == Kind.NO].all() and (found.kind == Kind.NO).any():
-            found = _as_tags(found, (found.kind == Kind.YES) & ~is_asked)
+            # A sheet's noes must not hide that the other answers are only yeses.
+            found = found.as_tags((found.kind == Kind.YES) & ~is_asked)
     return found.only(unrepeated(found)) if found.annotator_names else found
-
-
-def _as_tags(feedback: Feedback, yeses: np.ndarray) -> Feedback:
-    """Yeses that nobody asked for, with no "no" among them, are tags. A sheet's noes hide that."""
-    if not yeses.any():
-        return feedback
-    offered = np.append(feedback.offered, feedback.label[yeses])
-    return replace(
-        feedback,
-        kind=np.where(yeses, Kind.TAG, feedback.kind),
-        skipped=np.setdiff1d(feedback.skipped, feedback.item[yeses]),
-        unoffered=np.setdiff1d(np.arange(feedback.n_labels), offered),
-    )
 
 
 def score_matrix(scores: object, name: str, items: Items, labels: list[str]) -> np.ndarray:

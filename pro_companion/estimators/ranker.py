@@ -1,8 +1,7 @@
 """The estimator that learns from any mix of answers."""
 
 import copy
-from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,23 +9,23 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._support.devices import Device, pick_device
+from .._support.devices import pick_device
 from .._support.names import column_names, index_of
 from ..encoders.photos import checked_paths
 from ..encoders.pretrained import Record
 from ..feedback import Feedback
 from ..feedback.items import Items
-from . import inputs, named
-from .base import Seed
+from ..training import named
+from . import inputs
 from .decisions import FitSummary
 from .encoding import Encoders, Encoding, raw_items
 from .finetuning import FineTuning, Part, fine_tune
 from .loss import FeedbackLoss
-from .stopping import StoppingRanker
+from .report import ReportingRanker
 
 
-@dataclass(eq=False, repr=False)
-class LabelRanker(StoppingRanker):
+@dataclass(eq=False, repr=False, kw_only=True)
+class LabelRanker(ReportingRanker):
     """Learn to rank labels from tags, yes/no answers and comparisons, in any mix.
 
     See :doc:`/book/one-model` for the model, and :doc:`/book/your-data` for a recipe. It takes up
@@ -93,20 +92,11 @@ class LabelRanker(StoppingRanker):
     _stored_as = "LabelRanker"
     _methods = (*named.FROM_COMPARISONS, *named.FROM_TAGS)
 
-    method: str = "auto"
-    _: KW_ONLY
     encoder: Encoders | None = None
     descriptions: object = None
     finetune: bool | FineTuning = False
-    label_names: Iterable[object] | None = None
     prior: object = None
     propensity: object = None
-    l2: float | None = None
-    kernel: str = "auto"
-    max_iter: int | None = None
-    top_k: int | None = None
-    device: Device = None
-    random_state: Seed = None
 
     def fit(
         self, X: object, feedback: Feedback | None = None, base_scores: ArrayLike | None = None

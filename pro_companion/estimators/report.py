@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
 from .._support import limits
@@ -27,14 +26,6 @@ ROUNDING = 0.02  # Chances that a spreadsheet has cut to three digits agree to w
 
 class ReportingRanker(AskingRanker):
     """A ranker that says how good its labels are, and asks the questions that check it."""
-
-    def _forecast(
-        self, X: object, base_scores: ArrayLike | None, rule: dict[str, Any]
-    ) -> tuple[Items, np.ndarray, np.ndarray]:
-        """The items, their probabilities, and the flags of the labels that are given."""
-        items, scoring = self._scoring(X, base_scores)
-        scores = scoring(...)
-        return items, expit(scores), self._given(scores, **rule)
 
     @available_if(has_probabilities)
     def audit_questions(
@@ -100,12 +91,10 @@ class ReportingRanker(AskingRanker):
             raise ValueError(
                 "sensitivity and specificity must be shares, such as 0.95, that sum to more than 1."
             )
-        sample = (
-            None
-            if audit is None
-            else sampling.Sample(*_read(audit, items, self.label_names_, p, given), *rates)
-        )
-        y = p if sample is None else sampling.corrected(p, sample)
+        y, sample = p, None
+        if audit is not None:
+            sample = sampling.Sample(*_read(audit, items, self.label_names_, p, given), *rates)
+            y = sampling.corrected(p, sample)
         alarms, misses = sampling.errors(y, given)
         predicted = _with_sum(given.sum(0))
         measures = sampling.MEASURES.items()

@@ -1,20 +1,25 @@
 """The book's experiments: run one, or read its recorded rows. See :doc:`/book/running`."""
 
 from collections.abc import Iterable
+from importlib import import_module
 
 import pandas as pd
 import torch
 
 from .._support.devices import Device, pick_device
-from . import plans, requirements
+from . import requirements, runner
 from .data.folder import MissingDataError
+from .grids import Experiment
 from .own_loss import compare_losses
-from .registry import EXPERIMENTS
 from .results import published, recorded
-from .runner import Experiment
 
 __all__ = ["compare_losses", "needs", "published", "recorded", "reproduce", "run"]
 
+_PAPERS = ["tags", "glyphs", "photographs", "last_block"]
+_OURS = ["battery", "leaderboard", "people", "departures", "ladder", "raters", "budget", "project"]
+EXPERIMENTS: dict[str, Experiment] = {}
+for _study in _PAPERS + _OURS:
+    EXPERIMENTS |= import_module(f".{_study}", __package__).EXPERIMENTS
 LINEAR = [name for name, experiment in EXPERIMENTS.items() if experiment.linear]
 
 
@@ -35,7 +40,7 @@ def needs(names: Iterable[str]) -> None:
 
 
 def run(
-    name: str, *, results: plans.Folder = "runs", device: Device = None, **only: object
+    name: str, *, results: runner.Folder = "runs", device: Device = None, **only: object
 ) -> pd.DataFrame:
     """Run an experiment, or what is left of it, and return one row a run.
 
@@ -51,14 +56,14 @@ def run(
         Other values for some axes of the grid, such as ``K=[3, 8], seed=0``. A misspelt name
         or an impossible value is refused before any work.
     """
-    return plans.make(name, find(name), results, only).run(pick_device(device))
+    return runner.make(name, find(name), results, only).run(pick_device(device))
 
 
 def reproduce(
     names: Iterable[str],
     *,
     download: bool = False,
-    results: plans.Folder = "runs",
+    results: runner.Folder = "runs",
     device: Device = None,
     **only: object,
 ) -> dict[str, pd.DataFrame]:
@@ -87,22 +92,22 @@ def reproduce(
     if unknown := only.keys() - known:
         raise ValueError(f"There is no axis {min(unknown)!r}. The axes are {', '.join(known)}.")
     planned = {
-        name: plans.make(name, e, results, {axis: only[axis] for axis in only if axis in e.grid})
+        name: runner.make(name, e, results, {axis: only[axis] for axis in only if axis in e.grid})
         for name, e in chosen.items()
     }
-    where = plans.announced_device(device)
-    missing = plans.look_for_data(planned.values(), download)
+    where = runner.announced_device(device)
+    missing = runner.look_for_data(planned.values(), download)
     for dataset, advice in missing.items():
         print(f"Not run here: {dataset}. Recorded rows stand in, marked so.\n{advice}\n")
     return {name: _run_or_recall(name, plan, missing, where) for name, plan in planned.items()}
 
 
 def _run_or_recall(
-    name: str, plan: plans.Plan, missing: Iterable[str], device: torch.device
+    name: str, plan: runner.Plan, missing: Iterable[str], device: torch.device
 ) -> pd.DataFrame:
     """A plan's rows. A data set's rows are all the reader's own or all recorded, never a mix."""
     absent = plan.datasets().intersection(missing)
-    own = plan.run(device, absent).assign(recorded=False)
+    own = plan.without(absent).run(device).assign(recorded=False)
     if not absent:
         return own
     book = recorded(name).assign(recorded=True)

@@ -16,7 +16,7 @@ from ..estimators import LabelRanker
 from ..feedback import Feedback, Kind
 from . import tasks
 from .data import catalogue
-from .runner import Cell, Experiment
+from .grids import Cell, Experiment
 from .tasks import Rng, Task
 
 REAL = ["emotions", "scene", "yeast", "enron", "voc"]

@@ -18,10 +18,10 @@ from ..fitting.problem import Problem
 from ..objective import Objective
 from ..pro.annotators import ask_people
 from .data import catalogue, scenes
-from .linear import REPEATS, measure
-from .people import SCENES, Rows, first_named
+from .grids import Cell, Experiment
+from .linear import REPEATS, Rows, measure
+from .people import SCENES
 from .rivals.search import fit_smooth
-from .runner import Cell, Experiment
 
 
 def training_places(dataset: str, Y: np.ndarray) -> np.ndarray:
@@ -36,6 +36,13 @@ def yes_no(places: np.ndarray, K: int, rng: np.random.Generator) -> Feedback:
     asked = rng.permuted(np.tile(np.arange(q) < K, (n, 1)), axis=1)
     yes = np.take_along_axis(places, rng.integers(people, size=(n, 1, q)), 1)[:, 0] < q
     return Feedback.from_answers(np.where(asked, yes, np.nan))
+
+
+def first_named(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One random person's top label for each example, as (n, q) tags. Lots decide among equals."""
+    n, people, q = places.shape
+    own = places[np.arange(n), rng.integers(people, size=n)]
+    return (np.arange(q) == (own + rng.random((n, q))).argmin(1)[:, None]) & (own < q)
 
 
 def naming_loss(scores: Tensor, counts: Tensor, *, surrogate: str) -> Tensor:

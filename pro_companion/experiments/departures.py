@@ -1,15 +1,13 @@
 """How real weak labels depart from the papers' assumptions. See :doc:`/book/real`."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 
-from .data import brighter, captions, catalogue, docred
-from .data.figures import FIGURES
-from .runner import Cell, Experiment
+from .data import brighter, captions, catalogue, texts
+from .data.folder import FIGURES
+from .grids import Cell, Experiment
+from .linear import Rows
 
-Rows = Iterator[dict[str, object]]
 SETS = ["coco-captions", "docred", "brighter"]
 CROWDED = 7  # Items with this many labels or more make one group.
 
@@ -27,7 +25,7 @@ def _share(count: float, total: float) -> float:
 
 def _docred_labels(cells: list[Cell]) -> Rows:
     """No text has both tags and full labels, so the rates of different texts are compared."""
-    train, dev, _ = docred.features()
+    train, dev, _ = texts.docred()
     for j in (cell["label"] for cell in cells):
         prior = dev.Y[:, j].mean()
         yield {
@@ -75,23 +73,6 @@ def _crowding(cells: list[Cell], device: torch.device) -> Rows:
         }
 
 
-def _people(cells: list[Cell], device: torch.device) -> Rows:
-    """How often a rater marks a label, where half or more of the *other* raters did, and not."""
-    said, names = brighter.intensities("train")
-    for cell in cells:
-        column = said[..., brighter.LABELS.index(cell["emotion"])]
-        own = column[:, names.index(cell["rater"])]
-        yes = own > 0
-        seen = own >= 0
-        others = (column > 0).sum(1) - yes >= (column == 0).sum(1) - (own == 0)
-        yield {
-            "texts": seen.sum(),
-            "marked": _share(yes.sum(), seen.sum()),
-            "sensitivity": _share((yes & others).sum(), (seen & others).sum()),
-            "false_alarms": _share((yes & ~others).sum(), (seen & ~others).sum()),
-        }
-
-
 EXPERIMENTS = {
     "real-labels": Experiment(
         "How often people give each relevant label",
@@ -107,12 +88,5 @@ EXPERIMENTS = {
         ("labels",),
         _crowding,
         choices={"dataset": ()},
-    ),
-    "real-people": Experiment(
-        "How each of BRIGHTER's raters marks each emotion",
-        {"rater": [f"rater{number}" for number in range(1, 11)], "emotion": brighter.LABELS},
-        ("rater", "emotion"),
-        _people,
-        data=("brighter",),
     ),
 }

@@ -10,7 +10,7 @@ from ..encoders.features import Features
 from ..training.stack import Run, Schedule, train_stack
 from . import linear
 from .data import catalogue, glyphs
-from .runner import Cell, Experiment
+from .grids import Cell, Experiment
 
 SPARSE_BELOW = 0.25  # With a fifth of the pixels inked, a CPU's sparse products are twice as fast.
 # The paper gives all of these but the number of epochs.

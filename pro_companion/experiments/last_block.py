@@ -12,9 +12,9 @@ from ..methods import build
 from ..objective import Supervision
 from ..pro.annotators import sample_comparisons
 from ..training.finetune import FineTuner, Network, Recipe
+from .grids import Cell, Experiment
 from .linear import FROM_COMPARISONS, REFERENCES, Row, references_once
 from .photographs import PHOTOS, beside_the_list, measure_photos
-from .runner import Cell, Experiment
 
 STEP_SIZES = {"u-pro": 0.03, "b-pro": 0.001, "sigmoid": 0.01}
 """The best in 'voc-last-block-steps'. The other methods take the sigmoid's, as it is their loss."""

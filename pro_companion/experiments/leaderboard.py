@@ -1,32 +1,21 @@
 """Every method on every real data set. See :doc:`/book/leaderboard`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.stats
 import torch
-from sklearn.metrics import average_precision_score, f1_score
 
-from .._support.checks import as_labels
-from ..datasets.base import Dataset
-from ..estimators import LabelRanker
-from ..feedback import Feedback
-from ..fitting.problem import Problem
-from ..methods import METHODS, PRO_METHODS, PU_METHODS, build
-from ..objective import Supervision
+from ..methods import PRO_METHODS, PU_METHODS
 from ..pro.annotators import ask_people, sample_comparisons
 from ..pu.deficits import drop_labels, keep_one
-from ..training.penalty import train_named
 from . import encoded
-from .battery import log_loss
+from .contest import Contest
 from .data import captions, catalogue, scenes
-from .linear import measure
+from .grids import Cell, Experiment
 from .rivals import single_positive
-from .rivals.per_label import balanced_scores, logistic_scores
-from .rivals.search import fit_ranking, fit_smooth
-from .runner import Cell, Experiment
 
 K = {"emotions": 4, "scene": 4, "yeast": 8, "enron": 30, "bibtex": 80, "delicious": 100}
 K |= {"voc": 16, "coco-subset": 40, "ranked-scenes": 8}
@@ -49,7 +38,6 @@ ENTRANTS = {
     "uneven 80%": f"{_USUAL} auto/prior frequency converged/baseline",
     "none": "auto auto/complete",
 }
-SUGGESTED = 100  # Untagged cells on which the posterior is checked.
 
 
 def weak_labels(name: str, Y: np.ndarray, seed: int, deficit: str | None = None) -> np.ndarray:
@@ -78,90 +66,17 @@ def asked(name: str) -> int:
     return (K | LATER | UNTOUCHED)[name]
 
 
-class Contest(NamedTuple):
-    """What every method is given, and is tested on. The scores of the names may be None."""
-
-    train: Dataset
-    test: Dataset
-    weak: np.ndarray
-    seed: int
-    device: torch.device
-    names: Any = None
-    test_names: Any = None
-
-    def default(self, method: str) -> tuple[np.ndarray, dict[str, Any]]:
-        """As it comes, or told the prior, or that tags are complete; or given the full labels."""
-        X, Y = self.train.X, self.train.Y
-        model = LabelRanker(device=self.device, random_state=self.seed)
-        if method == "auto/linear" or self.names is not None:  # As under an encoder.
-            model.kernel = "linear"
-        model.prior = Y.mean(0) if method == "auto/prior" else None
-        model.propensity = 1 if method in ("auto/complete", "auto/full-labels") else None
-        weak = Y if method == "auto/full-labels" else self.weak
-        read = Feedback.from_comparisons if weak.ndim == 3 else Feedback.from_tags
-        feedback = read(weak, label_names=range(Y.shape[1]))
-        scores = model.fit(X, feedback, self.names).decision_function(
-            self.test.X, base_scores=self.test_names
-        )
-        given = model.predict(self.test.X, base_scores=self.test_names)
-        row = {
-            "kernel": model.kernel_,
-            "micro_f1": f1_score(self.test.Y, given, average="micro"),
-            "log_loss": log_loss(self.test.Y, scores),
-        }
-        if weak.ndim == 2 and (weak != Y).any():
-            p = model.posterior(X, feedback, base_scores=self.names) * (1 - weak)
-            top = np.argpartition(-p, SUGGESTED, None)[:SUGGESTED]
-            row |= {"expected_missing": p.flat[top].sum(), "true_missing": Y.flat[top].sum()}
-        return scores, row
-
-    def rival(self, method: str) -> np.ndarray:
-        """Test scores. Its settings are chosen without the true labels."""
-        X, X_test = self.train.X, self.test.X
-        truth = as_labels(self.train.Y)
-        q = truth.shape[1]
-        labels = torch.from_numpy(self.weak) if self.weak.ndim == 3 else as_labels(self.weak)
-        prior = (labels if method.endswith("/naive") else truth).double().mean(0)
-        data = Supervision(labels, q, prior, truth)
-        method = method.removesuffix("/naive")
-        kernel = "linear" if method in METHODS or self.names is not None else "auto"
-        problem = Problem(X, q, kernel, None, None, self.device, np.random.default_rng(self.seed))
-        match method.split("/"):
-            case ["frequency"]:
-                return np.tile(self.train.Y.mean(0), (len(self.test.Y), 1))
-            case ["scikit-learn"]:
-                return logistic_scores(X, self.weak, q, X_test, self.seed)
-            case ["balanced"]:
-                return balanced_scores(X, self.weak, X_test)
-            case ["auto", loss]:
-                return fit_smooth(problem, [build(loss, data)])(X_test)
-            case ["converged", loss]:
-                return fit_ranking(problem, build(loss, data))(X_test)
-        if method in METHODS:
-            return train_named(problem, [build(method, data)])[0].scorer(X_test)
-        return single_positive.fit(method, problem, self.weak, self.names)(X_test, self.test_names)
-
-
 def compare(cells: list[Cell], device: torch.device) -> Iterator[dict[str, object]]:
     """Several methods on the same weak labels."""
     job = cells[0]
     name = job["dataset"]
     if "names" in job:
-        (train, names), (test, test_names) = encoded.split(name, encoded.ENCODERS[name], device)
+        train, test, *names = encoded.split(name, encoded.ENCODERS[name], device)
     else:
         train, test = catalogue.split(name, device)
     weak = weak_labels(name, train.Y, job["seed"], job.get("deficit"))
-    contest = Contest(train, test, weak, job["seed"], device)
-    if job.get("names"):
-        contest = contest._replace(names=names, test_names=test_names)
-    seen = test.Y.any(0)
-    for method in (cell["method"] for cell in cells):
-        is_ours = method.startswith("auto") and method != "auto/logistic"
-        scores, row = contest.default(method) if is_ours else (contest.rival(method), {})
-        if method == "balanced":
-            row["micro_f1"] = f1_score(test.Y, scores > 0, average="micro")
-        row["mean_class_ap"] = float(average_precision_score(test.Y[:, seen], scores[:, seen]))
-        yield measure(train, test, torch.as_tensor(scores)) | row
+    contest = Contest(train, test, weak, job["seed"], device, *names if job.get("names") else ())
+    return (contest.row(cell["method"]) for cell in cells)
 
 
 def leads(rows: pd.DataFrame, metric: str, rivals: Iterable[str]) -> pd.DataFrame:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, wraps
+from typing import Any
 
 import numpy as np
 import torch
+from sklearn.metrics import f1_score
 from torch import Tensor
 
 from .. import metrics
@@ -12,11 +14,12 @@ from .._support.checks import as_labels
 from ..datasets.base import Dataset
 from ..datasets.images import Photos
 from ..encoders.features import Features
+from ..estimators.decisions import f1_threshold
 from ..methods import PRO_METHODS, build
 from ..objective import Objective, Supervision
 from ..pro.annotators import sample_comparisons
 from ..training.stack import Linear
-from .runner import Cell, Train
+from .grids import Cell, Train
 
 REPEATS = range(5)
 SCORES_AT_A_TIME = 2**21  # 8 MB.
@@ -26,7 +29,8 @@ FROM_COMPARISONS = {"method": [*PRO_METHODS, *REFERENCES]}
 """The names that an experiment on comparisons takes."""
 
 Part = Dataset | Photos
-Row = dict[str, float]
+Row = dict[str, Any]
+Rows = Iterator[Row]
 
 
 def measure(train: Part, test: Part, scores: Tensor) -> Row:
@@ -34,6 +38,13 @@ def measure(train: Part, test: Part, scores: Tensor) -> Row:
     top_k = max(1, round(np.count_nonzero(train.Y) / len(train.Y)))
     context = {"top_k": top_k, "hamming_of_none": np.count_nonzero(test.Y) / test.Y.size}
     return metrics.evaluate(test.Y, scores, top_k) | context
+
+
+def measure_chances(train: Part, test: Part, p: np.ndarray) -> Row:
+    """The same, and the micro-F1 of the labels that those chances expect to give the best."""
+    given = p >= f1_threshold(p.clip(max=1))
+    f1 = f1_score(test.Y, given, average="micro")
+    return measure(train, test, torch.from_numpy(p)) | {"micro_f1": f1}
 
 
 def beside_the_list(

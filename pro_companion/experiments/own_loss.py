@@ -10,14 +10,14 @@ from torch import Tensor
 from .._support.checks import as_labels
 from ..datasets.base import Dataset
 from ..encoders.maps import Matrix
-from ..estimators import PRORanker, PURanker, named
+from ..estimators import PRORanker, PURanker
 from ..estimators.inputs import feature_matrix
 from ..fitting.problem import Problem
 from ..methods import build
 from ..objective import Objective, Supervision
 from ..pro.annotators import sample_comparisons
 from ..pu.deficits import drop_labels
-from ..training.penalty import train_named
+from ..training import named
 from .data import catalogue
 from .linear import measure
 
@@ -126,7 +126,7 @@ def _train(
         objective = build(name, Supervision(labels, q, torch.from_numpy(train.Y.mean(0))))
     rng = np.random.default_rng(seed)
     problem = Problem(train.X, q, "linear", None, None, torch.device("cpu"), rng)
-    ((scorer, l2),) = train_named(problem, [objective])
+    scorer, l2 = named.train_named(problem, objective)
     return scorer(X_test), l2
 
 

@@ -4,70 +4,43 @@
 relevant, with q for every label that they found irrelevant.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 import torch
 
-from ..estimators import LabelRanker, PRORanker, PURanker
-from ..estimators.intervals import ratio
-from ..feedback import Feedback
-from ..methods import PRO_METHODS, PU_METHODS
+from ..estimators import LabelRanker
+from ..estimators.assessment import ratio
+from ..feedback import NOBODY, Feedback
+from ..methods import PRO_METHODS
 from ..pro.annotators import ask_people, sample_comparisons
+from .contest import Contest
 from .data import catalogue, scenes
-from .linear import REPEATS, measure
-from .runner import Cell, Experiment
+from .grids import Cell, Experiment
+from .linear import REPEATS, Rows, measure
 
-Rows = Iterator[dict[str, float]]
 SCENES = "ranked-scenes"
 PEOPLE = 5
 CLICKERS = ["3", "4"]
 
 
-def first_named(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One random person's top label for each example, as (n, q) tags. Lots decide among equals."""
-    n, people, q = places.shape
-    own = places[np.arange(n), rng.integers(people, size=n)]
-    return (np.arange(q) == (own + rng.random((n, q))).argmin(1)[:, None]) & (own < q)
-
-
 def _from_comparisons(cells: list[Cell], device: torch.device) -> Rows:
-    for cell in cells:
-        train, test = catalogue.split(SCENES, device)
-        K = cell["K"]
-        seed = cell["seed"]
-        if cell["source"] == "simulated":
-            pairs = sample_comparisons(train.Y, K, random_state=seed)
-        else:
-            pairs, _ = ask_people(scenes.rankings("train"), K, seed)
-        model = PRORanker(
-            cell["method"], n_labels=test.Y.shape[1], device=device, random_state=seed
-        )
-        scores = model.fit(train.X, pairs).decision_function(test.X)
-        yield measure(train, test, torch.from_numpy(scores))
+    job = cells[0]
+    train, test = catalogue.split(SCENES, device)
+    if job["source"] == "simulated":
+        pairs = sample_comparisons(train.Y, job["K"], random_state=job["seed"])
+    else:
+        pairs, _ = ask_people(scenes.rankings("train"), job["K"], job["seed"])
+    contest = Contest(train, test, pairs, job["seed"], device)
+    return (contest.row(cell["method"]) for cell in cells)
 
 
-def _from_tags(cells: list[Cell], device: torch.device) -> Rows:
-    for cell in cells:
-        train, test = catalogue.split(SCENES, device)
-        rng = np.random.default_rng(cell["seed"])
-        prior = train.Y.mean(0)
-        tags = first_named(scenes.rankings("train"), rng)
-        if cell["source"] == "simulated":  # As many tags of each label, but truly censored.
-            tags = (train.Y == 1) & (rng.random(tags.shape) * prior < tags.mean(0))
-        known = prior if cell["prior"] == "known" else None
-        model = PURanker(cell["method"], prior=known, device=device, random_state=cell["seed"])
-        scores = model.fit(train.X, tags).decision_function(test.X)
-        yield measure(train, test, torch.from_numpy(scores))
-
-
-def share(events: np.ndarray, cases: np.ndarray, name: str = "observed") -> dict[str, float]:
+def share(events: np.ndarray, cases: np.ndarray) -> dict[str, float]:
     """The share of cases with the event, and its 95% interval. A row's cases are one draw."""
     counts = [flags.reshape(len(flags), -1).sum(1) for flags in (events & cases, cases)]
     ends = np.clip(ratio(*counts), 0, 1).tolist()
-    return dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+    return dict(zip(("observed", "observed_low", "observed_high"), ends, strict=True))
 
 
 def meetings(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,21 +92,6 @@ def _pairs(cells: list[Cell], device: torch.device) -> Rows:
         yield row | share(first[..., j, k], cases)
 
 
-def _propensities(cells: list[Cell], device: torch.device) -> Rows:
-    """The chance that a relevant label is named first: in all, and among few or many labels."""
-    places = scenes.rankings("train")
-    Y = scenes.photos("train").Y == 1
-    few = Y.sum(1, keepdims=True) <= 2
-    for cell in cells:
-        j = scenes.LABELS.index(cell["label"])
-        named = places[..., j] == 0
-        relevant = np.broadcast_to(Y[:, [j]], places.shape[:2])
-        row = {"prior": relevant.mean(), "named": named.mean(), "wrong": (named & ~relevant).mean()}
-        for name, cases in ("all", relevant), ("few", relevant & few), ("many", relevant & ~few):
-            row |= share(named, cases, name)
-        yield row
-
-
 def with_clickers(places: np.ndarray, each: int, rng: np.random.Generator) -> Feedback:
     """``each`` pairs an item, shared among three real people and two simulated random clickers."""
     n, _, q = places.shape
@@ -154,9 +112,8 @@ def _annotators(cells: list[Cell], device: torch.device) -> Rows:
         if cell["annotators"] == "left-out":
             feedback = feedback.only(~clicked)
         elif cell["annotators"] == "unnamed":
-            feedback = replace(
-                feedback, annotator=np.full_like(feedback.annotator, -1), annotator_names=()
-            )
+            nobody = np.full_like(feedback.annotator, NOBODY)
+            feedback = replace(feedback, annotator=nobody, annotator_names=())
         model = LabelRanker(device=device, random_state=cell["seed"]).fit(train.X, feedback)
         row = measure(train, test, torch.from_numpy(model.decision_function(test.X)))
         if cell["annotators"] == "named":
@@ -164,26 +121,14 @@ def _annotators(cells: list[Cell], device: torch.device) -> Rows:
         yield row
 
 
-_SOURCES = {"source": ["people", "simulated"]}
-_PRO = ["u-pro", "b-pro", "sigmoid", "logistic", "auto"]
-_PU = ["baseline", "method-3", "against-all", "auto"]
-
+_METHODS = ["u-pro", "b-pro", "sigmoid", "logistic", "auto"]
 EXPERIMENTS = {
     "people-comparisons": Experiment(
         "Learning from people's comparisons, and from simulated ones",
-        _SOURCES | {"method": _PRO, "K": [8], "seed": REPEATS},
-        ("seed",),
+        {"source": ["people", "simulated"], "method": _METHODS, "K": [8], "seed": REPEATS},
+        ("method",),
         _from_comparisons,
         choices={"method": list(PRO_METHODS)},
-        data=(SCENES,),
-    ),
-    "people-tags": Experiment(
-        "Learning from the label that a person named first, and from censored tags",
-        _SOURCES | {"method": _PU, "prior": ["unknown", "known"], "seed": REPEATS},
-        ("seed",),
-        _from_tags,
-        lambda cell: (cell["method"], cell["prior"]) != ("baseline", "known"),  # It uses none.
-        choices={"method": list(PU_METHODS)},
         data=(SCENES,),
     ),
     "people-rules": Experiment(
@@ -199,13 +144,6 @@ EXPERIMENTS = {
         ("pair",),
         _pairs,
         choices={"pair": ["/".join(pair) for pair in permutations(scenes.LABELS, 2)]},
-        data=(SCENES,),
-    ),
-    "people-propensities": Experiment(
-        "How often people name each relevant label first",
-        {"label": scenes.LABELS},
-        ("label",),
-        _propensities,
         data=(SCENES,),
     ),
     "annotators": Experiment(

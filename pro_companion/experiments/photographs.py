@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 
 import numpy as np
+import pandas as pd
 import torch
 
 from .. import metrics
@@ -11,13 +12,13 @@ from .._support.checks import as_labels
 from ..datasets.images import Photos
 from ..encoders.backbones import RESNET18, Backbone
 from ..encoders.features import Features
-from ..objective import Objective
 from ..training.finetune import FineTuner, Recipe
+from ..training.named import best_penalties
 from ..training.stack import Run, Schedule, train_stack
-from . import linear
+from . import linear, results
 from .data import catalogue, coco, voc
+from .grids import Cell, Experiment
 from .linear import Part, Row
-from .runner import Cell, Experiment
 
 PHOTOS: dict[str, Callable[[], tuple[Photos, Photos]]] = {
     "voc": lambda: (voc.photos("train"), voc.photos("val")),
@@ -38,21 +39,6 @@ def measure_photos(train: Part, test: Part, scores: torch.Tensor) -> Row:
 beside_the_list = linear.beside_the_list(lambda cell, _: PHOTOS[cell["dataset"]](), measure_photos)
 
 
-def choose_penalties(
-    X: Features, objectives: list[Objective], q: int, schedule: Schedule, penalties: list[float]
-) -> list[float]:
-    """Each objective's penalty: the best on every fifth example, after training on the rest."""
-    every = torch.arange(X.shape[0], device=X.device)
-    kept = every[every % 5 > 0]
-    held = every[::5]
-    parts = [objective.take(kept) for objective in objectives]
-    trials = [Run(part, l2, seed=0) for part in parts for l2 in penalties]
-    models = iter(train_stack(Features(X.rows(kept), X.device), trials, q, schedule))
-    scores = Features(X.rows(held), X.device).scores
-    losses = [[o(scores(*next(models)), held).mean().item() for _ in penalties] for o in objectives]
-    return [penalties[best] for best in np.argmin(losses, 1)]
-
-
 @linear.beside_the_list(lambda cell, d: catalogue.split(cell["dataset"], d), measure_photos)
 def train_frozen(cells: list[Cell], device: torch.device) -> Iterator[Row]:
     """Linear scorers on cached features: a stack to choose the penalties, and one to use them."""
@@ -62,7 +48,8 @@ def train_frozen(cells: list[Cell], device: torch.device) -> Iterator[Row]:
     q = train.Y.shape[1]
     schedule = Schedule(job["epochs"], "adam", job["lr"], job["batch_size"])
     objectives = list(map(linear.from_comparisons(train.Y, device), cells))
-    chosen = choose_penalties(X, objectives, q, schedule, [*map(float, job["penalties"].split())])
+    penalties = list(map(float, job["penalties"].split()))
+    chosen = best_penalties(X, objectives, q, schedule, penalties, np.arange(len(train.Y)))
     runs = list(map(Run, objectives, chosen, [cell["seed"] for cell in cells]))
     scores = linear.scores_of(train_stack(X, runs, q, schedule), Features(test.X, device))
     for l2, each in zip(chosen, scores, strict=True):
@@ -125,3 +112,36 @@ EXPERIMENTS = {
         "PRO Figure 3 as published: ResNet-18, 20,000 / 10,000", "coco-sample", "resnet18", COCO_K
     ),
 }
+
+
+PROTOCOLS = {2: "voc-paper", 3: "coco-paper"}
+"""The experiment that follows each of the PRO paper's figures."""
+SIGNS = {"ranking_loss": 1, "hamming_loss": 1, "coverage": 1, "average_precision": -1}
+"""The paper's metrics, each with the sign that makes lower better."""
+CLEAR = 0.8  # u-PRO has learned from the pictures if its ranking loss is below this of the list's.
+
+
+def judge(figure: int, rows: pd.DataFrame) -> str:
+    """Whether u-PRO has the best mean of the paper's methods, on each metric at each K of ``rows``.
+
+    "Reproduced" needs that at all those points, and "partly reproduced" at half or more. Nothing
+    follows unless u-PRO clearly beats the fixed list.
+    """
+    listed = rows.query("method == 'frequency'")["ranking_loss"].mean()
+    rows = rows.merge(results.published(figure)[["method", "K"]])
+    means = rows.groupby(["K", "method"])[list(SIGNS)].mean() * pd.Series(SIGNS)
+    ours = means.xs("u-pro", level="method")
+    if not ours["ranking_loss"].min() < CLEAR * listed:
+        return "Inconclusive"
+    first = (ours < means.drop(index="u-pro", level="method").groupby("K").min()).to_numpy()
+    if first.all():
+        return "Reproduced"
+    return "Partly reproduced" if first.mean() >= 0.5 else "Not reproduced"
+
+
+def verdict(figure: int) -> str:
+    """:func:`judge` the paper's own protocol, once all its runs are recorded."""
+    name = PROTOCOLS[figure]
+    experiment = EXPERIMENTS[name]
+    rows = experiment.own(results.recorded(name)) if results.has_recorded(name) else []
+    return judge(figure, rows) if len(rows) == len(experiment.cells()) else "Not tested"

@@ -3,26 +3,22 @@
 ``said`` is always of shape (n, raters, q): intensities from 0 to 3, and NaN where none was given.
 """
 
-from collections.abc import Iterator
+from functools import reduce
 from itertools import combinations
+from operator import add
 
 import numpy as np
 import pandas as pd
 import torch
 from scipy.special import expit
-from sklearn.metrics import f1_score
 
-from .. import metrics
-from ..datasets.base import Dataset
-from ..estimators import LabelRanker, named
-from ..estimators.decisions import f1_threshold
+from ..estimators import LabelRanker
 from ..feedback import Feedback
-from ..fitting.problem import Problem
-from ..methods import build
+from ..training import named
+from .contest import Contest
 from .data import brighter, catalogue
-from .rivals.per_label import logistic_scores
-from .rivals.search import fit_ranking
-from .runner import Cell, Experiment
+from .grids import Cell, Experiment
+from .linear import Rows, measure_chances
 
 
 def keep_raters(said: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -32,14 +28,10 @@ def keep_raters(said: np.ndarray, count: int, rng: np.random.Generator) -> np.nd
     return np.where(place[..., None] < count, said, np.nan)
 
 
-def as_checks(said: np.ndarray, names: np.ndarray | None) -> Feedback:
-    """Any intensity above 0 is a yes. ``names[rater, label]`` is who is taken to have said it."""
-    n, raters, q = said.shape
-    feedback = Feedback.none(n, q)
-    for rater in range(raters):
-        who = None if names is None else np.tile(names[rater], (n, 1))
-        feedback += Feedback.from_answers(said[:, rater].clip(max=1), who)
-    return feedback
+def as_checks(said: np.ndarray, are_named: bool) -> Feedback:
+    """Any intensity above 0 is a yes."""
+    each = enumerate(said.clip(max=1).swapaxes(0, 1))
+    return reduce(add, (Feedback.from_answers(own, i if are_named else None) for i, own in each))
 
 
 def as_comparisons(said: np.ndarray) -> Feedback:
@@ -67,81 +59,47 @@ def dawid_skene(said: np.ndarray) -> np.ndarray:
     for j, column in enumerate(said.transpose(2, 0, 1)):
         task, worker = np.nonzero(~np.isnan(column))
         yes = (column[task, worker] > 0).astype(int)
-        found = DawidSkene().fit_predict(
-            pd.DataFrame({"task": task, "worker": worker, "label": yes})
-        )
+        answers = pd.DataFrame({"task": task, "worker": worker, "label": yes})
+        found = DawidSkene().fit_predict(answers)
         labels[found.index, j] = found
     return labels
 
 
-Row = dict[str, float]
 VOTES = {"majority-vote": majority_vote, "dawid-skene": dawid_skene}
 
 
-def _judge(Y: np.ndarray, scores: np.ndarray, given: np.ndarray) -> Row:
-    return {
-        "ranking_loss": metrics.ranking_loss(Y, scores),
-        "average_precision": metrics.average_precision(Y, scores),
-        "micro_f1": f1_score(Y, given, average="micro"),
-    }
-
-
-def learn(
-    method: str, said: np.ndarray, train: Dataset, test: Dataset, seed: int, device: torch.device
-) -> Row:
-    """One method's measures on ``test``; and the F1 of its labels for the texts that were rated."""
-    _, raters, q = said.shape
-    if method in ("u-pro", "b-pro"):
-        rng = np.random.default_rng(seed)
-        data = named.supervision(method, as_comparisons(said), None, rng)
-        problem = Problem(train.X, q, "auto", None, None, device, rng)
-        scores = fit_ranking(problem, build(method, data))(test.X)
-        return _judge(test.Y, scores, scores == scores.max(1, keepdims=True))
-    if method == "scikit-learn":
-        scores = logistic_scores(train.X, majority_vote(said), q, test.X, seed)
-        return _judge(test.Y, scores, expit(scores) >= f1_threshold(expit(scores)))
-
-    labels = VOTES[method](said) if method in VOTES else None
-    names = np.arange(raters * q).reshape(raters, q)
-    if labels is not None:
-        feedback = Feedback.from_answers(labels)
-    elif method == "auto/full-labels":
-        feedback = Feedback.from_answers(train.Y)
-    elif method == "auto/comparisons":
-        feedback = as_comparisons(said)
-    else:
-        who = {"auto/unnamed": None, "auto": names // q, "auto/by-label": names}
-        feedback = as_checks(said, who[method])
-    model = LabelRanker(device=device, random_state=seed).fit(train.X, feedback)
-    scores = model.decision_function(test.X)
-    if labels is None:
-        labels = model.posterior(train.X, feedback) > 0.5
-    return _judge(test.Y, scores, model.predict(test.X)) | {
-        "expected_over_true": float(expit(scores).sum() / test.Y.sum()),
-        "rated_f1": f1_score(train.Y, labels, average="micro"),
-    }
-
-
-def _compare(cells: list[Cell], device: torch.device) -> Iterator[Row]:
+def _learn(cells: list[Cell], device: torch.device) -> Rows:
+    """One method, on so many of each text's raters."""
+    (cell,) = cells
+    method = cell["method"]
     train, test = catalogue.split("brighter", device)
-    everything, _ = brighter.intensities("train")
-    for cell in cells:
-        said = keep_raters(everything, cell["raters"], np.random.default_rng(cell["seed"]))
-        yield learn(cell["method"], said, train, test, cell["seed"], device)
+    rng = np.random.default_rng(cell["seed"])
+    said = keep_raters(brighter.intensities("train")[0], cell["raters"], rng)
+    contest = Contest(train, test, majority_vote(said), cell["seed"], device)
+    if method == "scikit-learn":
+        yield measure_chances(train, test, expit(contest.rival(method)))
+    elif method in ("u-pro", "b-pro"):
+        pairs = named.supervision(method, as_comparisons(said), None, rng).labels.numpy()
+        yield contest._replace(weak=pairs).row(f"converged/{method}")
+    else:
+        if method in VOTES or method == "auto/full-labels":
+            feedback = Feedback.from_answers(VOTES[method](said) if method in VOTES else train.Y)
+        elif method == "auto/comparisons":
+            feedback = as_comparisons(said)
+        else:
+            feedback = as_checks(said, are_named=method == "auto")
+        model = LabelRanker(device=device, random_state=cell["seed"]).fit(train.X, feedback)
+        yield measure_chances(train, test, model.predict_proba(test.X))
 
 
-_OURS = ["auto/comparisons", "auto/unnamed", "auto", "auto/by-label", "auto/full-labels"]
-
+_METHODS = ["u-pro", "b-pro", "scikit-learn", *VOTES]
+_METHODS += ["auto/comparisons", "auto/unnamed", "auto", "auto/full-labels"]
 EXPERIMENTS = {
     "real-raters": Experiment(
         "Learning from a few raters of each text",
-        {
-            "method": ["u-pro", "b-pro", "scikit-learn", *VOTES, *_OURS],
-            "raters": [2],
-            "seed": range(3),
-        },
-        ("method",),
-        _compare,
+        {"method": _METHODS, "raters": [2], "seed": range(3)},
+        (),
+        _learn,
         data=("brighter",),
     ),
 }

@@ -7,9 +7,8 @@ from operator import truediv
 from typing import NamedTuple
 
 from . import results
-from .data.figures import FIGURES
-from .data.folder import SOURCES
-from .runner import Experiment
+from .data.folder import FIGURES, SOURCES
+from .grids import Experiment
 
 Named = Mapping[str, Experiment]
 

@@ -15,8 +15,8 @@ import sklearn
 import torch
 
 from .. import __version__
-from .._support.caller import warn
 from .._support.files import FileInUseError, atomic_write, locked
+from .._support.notices import warn
 
 FORMAT = "1"
 PROVENANCE = ["command", "commit", "device", "versions", "format"]

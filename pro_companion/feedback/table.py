@@ -275,6 +275,18 @@ class Feedback:
         names = [name for name in COLUMNS if getattr(self, name) is not None]
         return replace(self, **{name: getattr(self, name)[answers] for name in names})
 
+    def as_tags(self, yeses: np.ndarray) -> "Feedback":
+        """The same answers, with the flagged yeses as tags."""
+        if not yeses.any():
+            return self
+        offered = np.append(self.offered, self.label[yeses])
+        return replace(
+            self,
+            kind=np.where(yeses, Kind.TAG, self.kind),
+            skipped=np.setdiff1d(self.skipped, self.item[yeses]),
+            unoffered=np.setdiff1d(np.arange(self.n_labels), offered),
+        )
+
     def tags(self) -> np.ndarray:
         """Of shape (n, q): true where a tag was given."""
         limits.check_labels("feedback", *self.shape)

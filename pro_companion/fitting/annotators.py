@@ -34,17 +34,7 @@ def split_by_label(feedback: Feedback) -> tuple[Feedback, np.ndarray, np.ndarray
 
 def yeses_as_tags(feedback: Feedback) -> Feedback:
     """If nobody ever said no, the yeses are positive and unlabeled data: that is, tags."""
-    is_yes = feedback.kind == Kind.YES
-    if not is_yes.any() or (feedback.kind == Kind.NO).any():
-        return feedback
-    return replace(
-        feedback,
-        kind=np.where(is_yes, Kind.TAG, feedback.kind),
-        skipped=np.setdiff1d(feedback.skipped, feedback.item[is_yes]),
-        unoffered=np.setdiff1d(
-            range(feedback.n_labels), [*feedback.offered, *feedback.label[is_yes]]
-        ),
-    )
+    return feedback.as_tags((feedback.kind == Kind.YES) & (feedback.kind != Kind.NO).all())
 
 
 def usual_rates(feedback: Feedback, propensity: Tensor, settings: Settings) -> NoiseRates:
@@ -247,9 +237,8 @@ class Annotators:
         rates.loc[checks == 0, ["sensitivity", "specificity"]] = np.nan
         rates.loc[comparisons == 0, ["flip_rate", "tie_rate"]] = np.nan
         rates.insert(0, "answers", answers)
-        rates.insert(
-            0, "reliability", (checks * on_checks + comparisons * on_comparisons) / answers
-        )
+        reliability = (checks * on_checks + comparisons * on_comparisons) / answers
+        rates.insert(0, "reliability", reliability)
         rates.index = pd.Index([*self.names, UNNAMED], name="annotator")
         return rates[answers > 0]
 

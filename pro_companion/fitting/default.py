@@ -9,9 +9,9 @@ from scipy.special import expit
 from torch import Tensor
 from tqdm import tqdm
 
+from .._support.notices import QUIET
 from ..answers.graded import LOGIT_VARIANCE
 from ..feedback import Feedback, Kind
-from ..progress import QUIET
 from . import propensities
 from .annotators import Annotators, NoiseModel, from_frequency, yeses_as_tags
 from .calibration import calibration, looks_graded

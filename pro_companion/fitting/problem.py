@@ -73,9 +73,8 @@ class Problem:
         if self.kernel != "gaussian":
             yield self.linear
         n, d = self.linear.features.shape
-        promising = (
-            n * (d + self.q) <= self.settings.kernel_numbers and not self.linear.map.unit_rows
-        )
+        is_small = n * (d + self.q) <= self.settings.kernel_numbers
+        promising = is_small and not self.linear.map.unit_rows
         if self.kernel == "gaussian" or (self.kernel == "auto" and promising):
             waves, projection = maps.gaussian(self.X, self.linear.map, self.rng)
             Z = Scorer(waves, projection, np.zeros(projection.shape[1]))(self.X)

@@ -104,9 +104,8 @@ def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> Tensor:
         block = noise.feedback[rows]
         state = torch.from_numpy(block.tags()).long()
         state[block.skipped] = 2
-        place = torch.bucketize(z.contiguous(), (Z[1:] + Z[:-1]) / 2) + len(Z) * (
-            q * state + torch.arange(q)
-        )
+        level = torch.bucketize(z.contiguous(), (Z[1:] + Z[:-1]) / 2)
+        place = level + len(Z) * (q * state + torch.arange(q))
         counts.view(-1).index_add_(0, place.flatten(), weight.expand_as(z).flatten())
         graph = Graph.of(block.only(block.kind != Kind.TAG))
         cell = graph.cell
@@ -137,6 +136,5 @@ def without_features(feedback: Feedback, settings: Settings) -> Tensor:
     n, q = feedback.shape
     if not feedback.tagging:
         return torch.ones(q)
-    return estimate(
-        feedback, [(np.arange(n), torch.zeros(1).expand(n, q), torch.ones(n, 1))], settings
-    )
+    alike = np.arange(n), torch.zeros(1).expand(n, q), torch.ones(n, 1)
+    return estimate(feedback, [alike], settings)

@@ -240,10 +240,8 @@ class Posterior:
 
     def blocks(self) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
         """Each block's rows, their left-out z and their weights, on the host."""
-        parts = zip(self.design.blocks.rows, self.left_out(), self.sites, strict=True)
-        return (
-            (rows.cpu().numpy(), z.cpu().float(), s.weight.cpu().float()) for rows, z, s in parts
-        )
+        for rows, z, s in zip(self.design.blocks.rows, self.left_out(), self.sites, strict=True):
+            yield rows.cpu().numpy(), z.cpu().float(), s.weight.cpu().float()
 
     def criterion(self) -> float:
         """The log of the chance of each item's answers given the others', summed over the items."""

@@ -13,14 +13,13 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import tqdm
 
-from .._support.caller import warn
 from .._support.checks import check_count
 from .._support.devices import Device, half_precision, network_device, tuned_convolutions
 from .._support.files import atomic_write, cache_folder, check_archive, fingerprint, remove
+from .._support.notices import QUIET, warn
 from ..datasets.images import Location
 from ..encoders.backbones import RESNET18, Backbone, Encoder
 from ..objective import Objective
-from ..progress import QUIET
 from .pipeline import ImageBank
 from .stages import Activations, Stem
 

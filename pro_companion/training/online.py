@@ -14,9 +14,7 @@ from torch import Tensor
 from ..objective import Objective
 from .replay import Replay
 
-BLOCK = (
-    32  # Steps that share one reading and one writing of the weights, which is most of the work.
-)
+BLOCK = 32  # Steps that share one reading and one writing of the weights: most of the work.
 
 
 class Learner(NamedTuple):

@@ -16,9 +16,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from .._support.checks import check_count
+from .._support.notices import QUIET
 from ..encoders.features import Features
 from ..objective import Objective
-from ..progress import QUIET
 from . import slopes
 from .panels import Batch, Optimiser, batch, panels
 from .replay import Replay

@@ -8,7 +8,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ..datasets.pixels import DAMAGE, read_image
+from ..datasets.images import DAMAGE, read_image
 from .sitting import Sitting
 
 SIDE = 800  # Pixels: enough to judge a photograph by, and quick to send.

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Mapping
 from functools import partial
 
-from pro_companion.experiments import bench, plans, requirements
+from pro_companion.experiments import bench, requirements, runner
 from pro_companion.experiments.bench import papers
 from pro_companion.experiments.data.folder import SOURCES
 from pro_companion.experiments.gpu import steps
-from pro_companion.experiments.runner import Experiment
+from pro_companion.experiments.grids import Experiment
 
 from . import emulated_gpu, estimators
 
@@ -45,10 +45,10 @@ def reduction(experiment: Experiment) -> dict[str, object]:
 def make_reduced(
     name: str,
     experiment: Experiment,
-    results: plans.Folder,
+    results: runner.Folder,
     only: Mapping[str, object],
-    make=plans.make,
-) -> plans.Plan:
+    make=runner.make,
+) -> runner.Plan:
     """Runs that are saved are cut. A chapter's live ones, on which it asserts, are not."""
     return make(name, experiment, results, {**(reduction(experiment) if results else {}), **only})
 
@@ -64,7 +64,7 @@ def leave_only_the_recipe() -> None:
 
 
 def reduce_every_step() -> None:
-    plans.make = make_reduced
+    runner.make = make_reduced
     estimators.simulate = partial(estimators.simulate, n=200, d=5, q=4, max_iter=5)
     bench.BENCHMARKS["stack"] = partial(bench.race, partial(papers.stacking, runs=2))
     bench.BENCHMARKS["finetune"] = partial(bench.race, partial(papers.finetuning, small=True))

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from pro_companion import experiments
-from pro_companion.experiments import axes
+from pro_companion.experiments import grids
 from pro_companion.experiments.data import generated
-from pro_companion.experiments.runner import Experiment
+from pro_companion.experiments.grids import Experiment
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def no_work(monkeypatch):
 @pytest.mark.parametrize("name", experiments.EXPERIMENTS)
 def test_every_axis_refuses_nonsense_and_takes_its_own_values(name):
     experiment = experiments.find(name)
-    assert axes.narrow(experiment, **experiment.grid).cells() == experiment.cells()
+    assert grids.narrow(experiment, **experiment.grid).cells() == experiment.cells()
     for axis, (first, *_) in experiment.grid.items():
         for wrong in ["no_such"] if isinstance(first, str) else ["no_such", -1, "nan", "inf"]:
             with pytest.raises(ValueError, match=f"^{name}: {axis}"):
@@ -36,7 +36,7 @@ def test_every_axis_refuses_nonsense_and_takes_its_own_values(name):
         ("leaderboard-pro", {"method": "method-3"}, "method must be"),
         ("leaderboard-pro", {"method": "auto/prior"}, "method must be"),
         ("leaderboard-pu", {"method": "auto/Linear"}, "method must be"),
-        ("people-tags", {"prior": "Known"}, "unknown, known"),
+        ("real-ladder", {"rung": "True"}, "checked, true"),
         ("people-comparisons", {"source": "simulation"}, "people, simulated"),
         ("pu-a", {"method": "method-3/pearsons"}, "method-3/pearson"),
         ("pu-a", {"labels": 0}, "at least 1"),
@@ -73,7 +73,7 @@ def test_refusals(name, only, message):
     ],
 )
 def test_sound_values_outside_the_recorded_grid_are_taken(name, only):
-    assert axes.narrow(experiments.find(name), **only).cells()
+    assert grids.narrow(experiments.find(name), **only).cells()
 
 
 def test_false_is_false():

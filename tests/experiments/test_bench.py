@@ -47,13 +47,13 @@ def test_the_command_prints_and_stores_each_round(tmp_path, monkeypatch, capsys)
     assert main(["bench", "stak"]) == 1
 
 
-@pytest.mark.parametrize("kind", ["pro", "pu"])
-def test_a_scale_problem_has_the_stated_size(kind):
-    size = default.Size(kind, examples=60, features=40, labels=9, each=3, stored=5, steps=1)
-    X, labels = default._problem(size)
+@pytest.mark.parametrize(("method", "pairs"), [("auto", 2), ("against-all", 0)])
+def test_a_scale_problem_has_the_stated_size(method, pairs):
+    size = default.Size(60, 40, 9, tags=3, comparisons=pairs, stored=5, method=method, steps=1)
+    X, feedback = default._problem(size)
     assert X.shape == (60, 40) and (X.toarray().sum(1) == 5).all()
-    assert labels.shape == (60, 3, 2) if kind == "pro" else (labels.toarray().sum(1) == 3).all()
-    assert default.measure(size, "cpu")["features_gb"] == 60 * 5 * 4 / 1e9
+    assert (feedback.tags().sum(1) == 3).all() and len(feedback.item) == 60 * (3 + pairs)
+    assert default.measure(size, "cpu").keys() >= {"seconds", "peak_gb"}
 
 
 def test_both_ways_of_fine_tuning_do_the_same_work(monkeypatch):

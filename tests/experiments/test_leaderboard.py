@@ -35,7 +35,7 @@ def test_every_method_learns_and_none_depends_on_its_neighbours(kind):
 def test_every_rival_gains_from_the_names(monkeypatch):
     rng = np.random.default_rng(0)
     parts = [replace(part, X=rng.normal(size=part.X.shape)) for part in catalogue.split("scene")]
-    named = [encoded.Named(part, part.Y + 0.3 * rng.normal(size=part.Y.shape)) for part in parts]
+    named = [*parts, *(part.Y + 0.3 * rng.normal(size=part.Y.shape) for part in parts)]
     monkeypatch.setattr(encoded, "split", lambda *_: named)
     rows = experiments.run("named-tags", results=None, dataset="voc", names=True, seed=0)
     assert len(rows) == 8 and rows["mean_class_ap"].min() > 0.9

@@ -42,13 +42,13 @@ def run(name, **only):
 
 def test_the_first_named_label_is_a_random_persons_top_one():
     places = np.tile([[0, 1, 3], [1, 0, 3], [0, 3, 3], [3, 3, 3]], (20_000, 1, 1))
-    tags = people.first_named(places, np.random.default_rng(0))
+    tags = budget.first_named(places, np.random.default_rng(0))
     assert tags.sum(1).max() == 1 and tags.mean(0) == pytest.approx([0.5, 0.25, 0], abs=0.01)
 
 
 def test_a_simulated_annotator_names_each_relevant_label_equally_often():
     places = budget.training_places("yeast", np.tile([1, 0, 1, 1], (20_000, 1)))
-    tags = people.first_named(places, np.random.default_rng(0))
+    tags = budget.first_named(places, np.random.default_rng(0))
     assert tags.mean(0) == pytest.approx([1 / 3, 0, 1 / 3, 1 / 3], abs=0.01)
 
 
@@ -89,23 +89,7 @@ def test_the_rules_tell_a_coin_from_a_habit(install):
     assert rows.loc["proportional", "observed_high"] < 0.5 < rows.loc["proportional", "predicted"]
 
 
-def test_propensities_are_what_a_plain_loop_counts(install):
-    places, Y = install(habit=0.1)
-    row = run("people-propensities", label="cloud").iloc[0]
-    for name, sizes in ("all", range(10)), ("few", (1, 2)), ("many", range(3, 10)):
-        named = [p[:, 2] == 0 for p, y in zip(places, Y, strict=True) if y[2] and y.sum() in sizes]
-        assert row[name] == pytest.approx(np.mean(named), abs=1e-5)
-    assert row["named"] == pytest.approx(row["prior"] * row["all"] + row["wrong"], abs=1e-5)
-
-
 def test_both_sources_of_comparisons_teach(install):
     install(habit=0.1)
     rows = run("people-comparisons", method="auto", seed=0)
     assert rows["ranking_loss"].nunique() == 2 and rows["ranking_loss"].max() < 0.2
-
-
-def test_the_prior_helps_when_common_labels_are_seldom_named(install):
-    install(habit=0.3)
-    rows = run("people-tags", method="against-all", seed=0)
-    loss = rows.pivot_table("ranking_loss", "source", "prior")
-    assert len(loss) == 2 and (loss["known"] < loss["unknown"]).all()

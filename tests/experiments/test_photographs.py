@@ -16,6 +16,7 @@ from pro_companion.experiments.data import voc
 from pro_companion.experiments.last_block import STEP_SIZES
 from pro_companion.experiments.linear import from_comparisons
 from pro_companion.training.finetune import Training
+from pro_companion.training.named import best_penalties
 from pro_companion.training.stack import Schedule
 from tests import layouts
 
@@ -126,7 +127,7 @@ def test_noise_gets_the_strong_penalty_and_signal_the_weak_one():
     signal, noise = (np.c_[x > 0, x < 0] for x in (X[:, 0], rng.normal(size=200)))
     objectives = [from_comparisons(Y, "cpu")(cell) for Y in (signal, noise)]
     problem = Features(X, "cpu"), objectives, 2, Schedule(40, lr=0.05)
-    assert photographs.choose_penalties(*problem, [10, 0.001]) == [0.001, 10]
+    assert best_penalties(*problem, [10, 0.001], np.arange(problem[0].shape[0])) == [0.001, 10]
 
 
 def test_the_mean_recall_counts_every_label_equally():

@@ -34,14 +34,12 @@ def run(name, **only):
 
 def test_the_studies_encode_as_a_ranker_does():
     parts = encoded._parts("hotels")
-    train, test = encoded.split("hotels", "words", CPU)
-    feedback = pc.Feedback.from_answers(train.data.Y, label_names=LABELS)
+    data = encoded.split("hotels", "words", CPU)
+    feedback = pc.Feedback.from_answers(data.train.Y, label_names=LABELS)
     whole = pc.LabelRanker(encoder="words", random_state=0).fit(parts[0].texts, feedback)
-    plain = pc.LabelRanker(kernel="linear", random_state=0).fit(
-        train.data.X, feedback, train.scores
-    )
+    plain = pc.LabelRanker(kernel="linear", random_state=0).fit(data.train.X, feedback, data.names)
     np.testing.assert_allclose(
-        plain.predict_proba(test.data.X, base_scores=test.scores),
+        plain.predict_proba(data.test.X, base_scores=data.test_names),
         whole.predict_proba(parts[1].texts),
         atol=1e-3,
     )

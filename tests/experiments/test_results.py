@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from pro_companion import experiments
 from pro_companion.experiments import results
-from pro_companion.experiments.runner import Experiment, run_grid
+from pro_companion.experiments.grids import Experiment
+from pro_companion.experiments.runner import Plan
 
 CPU = torch.device("cpu")
 GRID = {"rate": [0.0, 0.25, 1.78e-5], "penalty": ["0.0001"], "flag": [True], "seed": [0, 1]}
@@ -59,13 +60,13 @@ def resave(path, separator=",", mark=".", encoding="utf-8", margin=0, quoting=cs
 )
 def test_a_file_that_was_saved_again_resumes_with_nothing_to_do(tmp_path, save):
     path, trained = tmp_path / "toy.csv", []
-    first = run_grid(toy([]), path, CPU, "café")
+    first = Plan(toy([]), path, "café").run(CPU)
     save(path)
     content = path.read_bytes()
-    again = run_grid(toy(trained), path, CPU, "")
+    again = Plan(toy(trained), path, "").run(CPU)
     assert not trained and path.read_bytes() == content
     assert sorted(again["sum"]) == pytest.approx(sorted(first["sum"]))
-    run_grid(toy(trained).only(seed=[1, 2]), path, CPU, "more")
+    Plan(toy(trained).only(seed=[1, 2]), path, "more").run(CPU)
     assert [cell["seed"] for cell in trained] == [2, 2, 2]
     assert results.read(path)["command"].tolist() == ["café"] * 6 + ["more"] * 3
 
@@ -79,17 +80,17 @@ def test_two_numbers_are_one_run_only_if_they_are_equal(a, b):
 
 def test_a_readers_column_is_kept_and_a_readers_line_is_named(tmp_path):
     path = tmp_path / "toy.csv"
-    run_grid(toy([]), path, CPU, "").assign(note="007").to_csv(path, index=False)
-    run_grid(toy([]).only(seed=2), path, CPU, "")
+    Plan(toy([]), path, "").run(CPU).assign(note="007").to_csv(path, index=False)
+    Plan(toy([]).only(seed=2), path, "").run(CPU)
     assert results.read(path, as_text=True)["note"].tolist() == ["007"] * 6 + [""] * 3
     with path.open("a") as file:
         file.write("\nmean,,,,0.6\n")
     with pytest.raises(ValueError, match="line 12 is damaged, was added by hand"):
-        run_grid(toy([]), path, CPU, "")
+        Plan(toy([]), path, "").run(CPU)
 
 
 def race(path, barrier, seeds):
-    run_grid(toy([], lambda: barrier.wait(60)).only(seed=seeds), path, CPU, str(seeds))
+    Plan(toy([], lambda: barrier.wait(60)).only(seed=seeds), path, str(seeds)).run(CPU)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs fork")
@@ -111,21 +112,21 @@ def test_commands_that_share_a_file_leave_every_row_once(tmp_path):
 
 def test_what_another_command_saves_meanwhile_is_not_run_again(tmp_path):
     path, trained = tmp_path / "toy.csv", []
-    rows = run_grid(toy(trained, lambda: run_grid(toy([]), path, CPU, "other")), path, CPU, "")
+    rows = Plan(toy(trained, lambda: Plan(toy([]), path, "other").run(CPU)), path, "").run(CPU)
     assert len(trained) == 2 and rows["command"].tolist() == ["other"] * 6
 
 
 def test_rows_that_an_older_copy_overwrites_are_put_back(tmp_path):
     path = tmp_path / "toy.csv"
-    run_grid(toy([]).only(seed=9), path, CPU, "")
+    Plan(toy([]).only(seed=9), path, "").run(CPU)
     older = path.read_bytes()
-    run_grid(toy([], lambda: path.write_bytes(older)), path, CPU, "")
+    Plan(toy([], lambda: path.write_bytes(older)), path, "").run(CPU)
     assert len(results.read(path)) == 3 + 6
 
 
 def test_rows_wait_while_the_file_is_open_elsewhere(tmp_path, monkeypatch):
     path, trained, replace = tmp_path / "toy.csv", [], os.replace
-    run_grid(toy([]).only(seed=0), path, CPU, "")
+    Plan(toy([]).only(seed=0), path, "").run(CPU)
     before = path.read_bytes()
 
     def as_on_windows(new, old):
@@ -136,10 +137,10 @@ def test_rows_wait_while_the_file_is_open_elsewhere(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", as_on_windows)
         with pytest.warns(UserWarning, match=r"open in another program.*toy\.csv\.waiting"):
-            assert len(run_grid(toy(trained), path, CPU, "")) == 6
-            assert len(run_grid(toy(trained), path, CPU, "")) == 6
+            assert len(Plan(toy(trained), path, "").run(CPU)) == 6
+            assert len(Plan(toy(trained), path, "").run(CPU)) == 6
     assert path.read_bytes() == before
-    run_grid(toy(trained), path, CPU, "")
+    Plan(toy(trained), path, "").run(CPU)
     assert len(trained) == 3 and len(results.read(path)) == 6
     assert list(tmp_path.iterdir()) == [path]
 
@@ -148,7 +149,7 @@ def test_a_folder_that_takes_no_file_fails_before_any_work(tmp_path):
     trained = []
     (tmp_path / "runs").touch()
     with pytest.raises(OSError, match="runs"):
-        run_grid(toy(trained), tmp_path / "runs" / "toy.csv", CPU, "")
+        Plan(toy(trained), tmp_path / "runs" / "toy.csv", "").run(CPU)
     assert not trained
 
 

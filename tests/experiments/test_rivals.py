@@ -41,7 +41,8 @@ def plain_fit(used, l2):
 @pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
 def test_each_fold_reaches_its_own_minimum(container, monkeypatch):
     monkeypatch.setattr(design, "BLOCK", 1)
-    monkeypatch.setattr(solver, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(solver, "TOLERANCE", 1e-12)
+    monkeypatch.setattr(solver, "MAX_ITER", 100)
     used = np.arange(300)[:, None] % 3 != np.arange(3)
     objective = assume_negative(torch.tensor(Y).double())
     fit = solver.Solver(Features(container(X), "cpu"), objective, 2, 3)

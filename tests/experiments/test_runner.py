@@ -11,7 +11,8 @@ import torch
 from pro_companion import experiments
 from pro_companion.__main__ import main
 from pro_companion.experiments import results
-from pro_companion.experiments.runner import Experiment, run_grid
+from pro_companion.experiments.grids import Experiment
+from pro_companion.experiments.runner import Plan
 
 CPU = torch.device("cpu")
 ROOT = Path(__file__).resolve().parents[2]
@@ -33,10 +34,10 @@ def toy(trained, stop_at=None):
 def test_an_interrupted_grid_resumes_without_losing_or_repeating_a_run(tmp_path):
     path, trained = tmp_path / "toy.csv", []
     with pytest.raises(KeyboardInterrupt):
-        run_grid(toy(trained, stop_at=3), path, CPU, "first")
+        Plan(toy(trained, stop_at=3), path, "first").run(CPU)
     saved = path.read_text()
-    assert len(run_grid(toy(trained).only(a=3, b=0), path, CPU, "second")) == 1
-    rows = run_grid(toy(trained), path, CPU, "third")
+    assert len(Plan(toy(trained).only(a=3, b=0), path, "second").run(CPU)) == 1
+    rows = Plan(toy(trained), path, "third").run(CPU)
     assert trained == [(a, b) for a in (1, 2, 3) for b in (0, 0.5)]
     assert list(rows["sum"]) == [1, 1.5, 2, 2.5, 3, 3.5]
     assert list(rows["command"]) == ["first"] * 4 + ["second", "third"]
@@ -48,7 +49,7 @@ def test_a_foreign_or_damaged_results_file_is_left_alone(tmp_path, text):
     path = tmp_path / "toy.csv"
     path.write_text(text)
     with pytest.raises(ValueError, match=r"toy\.csv is not a results file"):
-        run_grid(toy([]), path, CPU, "")
+        Plan(toy([]), path, "").run(CPU)
     assert path.read_text() == text
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pro_companion import experiments, metrics
-from pro_companion.experiments import trials
+from pro_companion.experiments import tags
 from pro_companion.experiments.data import generated
 from tests import layouts
 
@@ -35,7 +35,7 @@ def test_a_methods_name_places_pearsons_centres(monkeypatch, source, shared):
         asked.append(shared_centres)
         return observed.double().mean(0)
 
-    monkeypatch.setattr(trials.priors, "pearson", pearson)
+    monkeypatch.setattr(tags.priors, "pearson", pearson)
     only = {"classes": 10, "labels": 2, "seed": 0, "deficit": 0.6, "steps": 1}
     experiments.run("pu-a", results=None, method=f"method-3/{source}", **only)
     assert set(asked) == {shared}
@@ -84,4 +84,4 @@ def test_margins_are_counted_as_a_loop_counts_them():
     both = np.array([f[i, j] - f[i, k] for i, j, k in cells if truth[i, j] and truth[i, k]])
     eq_18 = np.maximum(0, 1 - both) + np.maximum(0, 1 + both) - 1
     expected = [np.mean(abs(trained) > 1), np.mean(trained < -1), eq_18.mean() - 1]
-    assert list(trials.margins(f, given, truth).values()) == pytest.approx(expected, abs=1e-5)
+    assert list(tags.margins(f, given, truth).values()) == pytest.approx(expected, abs=1e-5)

@@ -56,7 +56,7 @@ def tiny_data(tmp_path, monkeypatch):
     monkeypatch.setattr(captions, "tags", lambda: said > 0)
     monkeypatch.setattr(brighter, "intensities", lambda split: (said * 1.0, ["rater1", "b", "c"]))
     monkeypatch.setitem(raters.VOTES, "dawid-skene", raters.majority_vote)  # Optional; no tensors.
-    named = [encoded.Named(part, part.X) for part in parts.values()]
+    named = encoded.Encoded(*parts.values(), parts["train"].X, parts["test"].X)
     monkeypatch.setattr(encoded, "split", lambda name, encoder, device: named)
     monkeypatch.setattr(pretrained, "is_built_in", lambda name: True)
     layouts.write_voc(layouts.folders(tmp_path, monkeypatch), n=10)

@@ -3,7 +3,6 @@
 import multiprocessing
 import re
 import tracemalloc
-import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -32,10 +31,11 @@ def fitting(dataset: str, kind: str, device: torch.device) -> Contestants:
     """The default and scikit-learn, with as many cores, on comparisons or on half of the tags."""
     train, test = catalogue.split(dataset)
     q = train.Y.shape[1]
-    if kind == "pro":
-        weak = weak_labels(dataset, train.Y, seed=0)
-    else:
-        weak = drop_labels(train.Y, 0.5, random_state=0)
+    weak = (
+        weak_labels(dataset, train.Y, 0)
+        if kind == "pro"
+        else drop_labels(train.Y, 0.5, random_state=0)
+    )
     model = PRORanker(n_labels=q) if kind == "pro" else PURanker()
     model.set_params(device=device, random_state=0)
     rival = partial(logistic_scores, seed=0, jobs=min(q, torch.get_num_threads()))
@@ -70,43 +70,30 @@ def questions(device: torch.device, repeats: int, items: int = 100_000) -> Itera
 
 
 class Size(NamedTuple):
-    """A problem with random features and labels. The penalty and the steps are fixed."""
+    """A problem with random features and answers. The steps are fixed."""
 
-    kind: str
-    method: str = "auto"
     examples: int = 5_000
     features: int = 200
     labels: int = 100
-    each: int = 4
-    """Comparisons or tags an example."""
+    tags: int = 4
+    comparisons: int = 4
+    annotators: int = 20
     stored: int = 0
     """With sparse features, how many an example has."""
+    method: str = "auto"
     steps: int = 10
-    annotators: int = 20
-    busiest: int = 0
-    """More comparisons, all about the first example."""
 
 
-PRO = Size("pro", each=10)
-PU = Size("pu", "against-all")
-MIXED = Size("mixed")
 GROWTH = {
-    "comparisons: usual": PRO,
-    "comparisons: 10x examples": PRO._replace(examples=50_000),
-    "comparisons: 10x comparisons": PRO._replace(each=100),
-    "tags: usual": PU,
-    "tags: 10x examples": PU._replace(examples=50_000),
-    "tags: 10x tags": PU._replace(each=40),
-    "mixed: usual": MIXED,
-    "mixed: 10x examples": MIXED._replace(examples=50_000),
-    "mixed: 10x answers": MIXED._replace(each=40),
-    "mixed: 10x annotators": MIXED._replace(annotators=200),
-    "mixed: 1,000 comparisons on one example": MIXED._replace(busiest=1000),
+    "usual": Size(),
+    "10x examples": Size(examples=50_000),
+    "10x answers": Size(tags=40, comparisons=40),
+    "10x annotators": Size(annotators=200),
 }
-WIDE = {"10,000 items by 10,000 labels": Size("pu", examples=10_000, labels=10_000, steps=16)}
+WIDE = {"10,000 items by 10,000 labels": Size(10_000, labels=10_000, comparisons=0, steps=16)}
 LARGE = {
-    "NUS-WIDE's size": Size("pu", examples=161_789, features=4096, labels=81, each=2),
-    "large and sparse": Size("pu", "against-all", 100_000, 50_000, 4000, stored=50, steps=1),
+    "NUS-WIDE's size": Size(161_789, 4096, 81, tags=2, comparisons=0),
+    "large and sparse": Size(100_000, 50_000, 4000, 4, 0, stored=50, method="against-all", steps=1),
 }
 
 
@@ -117,7 +104,7 @@ def _gigabytes(field: str) -> float:
     return int(found[1]) * 1024 / 1e9 if found else float("nan")
 
 
-def _problem(size: Size) -> tuple[Matrix, Matrix | Feedback]:
+def _problem(size: Size) -> tuple[Matrix, Feedback]:
     rng = np.random.default_rng(0)
     n = size.examples
 
@@ -129,30 +116,21 @@ def _problem(size: Size) -> tuple[Matrix, Matrix | Feedback]:
 
     shape = n, size.features
     X = scattered(size.features, size.stored) if size.stored else rng.random(shape, np.float32)
-    if size.kind == "pro":
-        return X, draw_pairs(n, size.labels, size.each, rng)
-    tags = scattered(size.labels, size.each)
-    if size.kind == "pu":
-        return X, tags
-    pairs = draw_pairs(n, size.labels, size.each, rng)
-    people = rng.integers(size.annotators, size=(n, size.each))
-    feedback = Feedback.from_tags(tags) + Feedback.from_comparisons(pairs, annotators=people)
-    busy = draw_pairs(1, size.labels, size.busiest, rng)[0]
-    return X, feedback + Feedback.from_comparisons([busy, *[[]] * (n - 1)])
+    tags = Feedback.from_tags(scattered(size.labels, size.tags))
+    pairs = draw_pairs(n, size.labels, size.comparisons, rng)
+    people = rng.integers(size.annotators, size=pairs.shape[:2])
+    return X, tags + Feedback.from_comparisons(pairs, annotators=people)
 
 
 def measure(size: Size, device: str) -> Row:
     """Fit once, after a tiny fit that loads the libraries."""
-    warnings.simplefilter("ignore", UserWarning)  # They are about the random answers.
-    ranker = {"pro": PRORanker, "pu": PURanker, "mixed": LabelRanker}[size.kind]
-    model = ranker(size.method, l2=1.0, kernel="linear", max_iter=size.steps, device=device)
-    model.fit(*_problem(Size(size.kind, examples=50)))
+    l2 = None if size.method == "auto" else 1.0  # A named method would search for it.
+    model = LabelRanker(size.method, l2=l2, kernel="linear", max_iter=size.steps, device=device)
+    model.fit(*_problem(Size(examples=50, comparisons=0)))
     idle = _gigabytes("VmRSS")
-    X, labels = _problem(size)
-    _, times = timed(lambda: model.fit(X, labels), torch.device(device))
-    stored = (X.data if size.stored else X).nbytes
-    memory = {"peak_gb": _gigabytes("VmHWM"), "idle_gb": idle, "features_gb": stored / 1e9}
-    return times | memory
+    X, feedback = _problem(size)
+    _, times = timed(lambda: model.fit(X, feedback), torch.device(device))
+    return times | {"peak_gb": _gigabytes("VmHWM"), "idle_gb": idle}
 
 
 def scale(sizes: Mapping[str, Size], device: torch.device, repeats: int) -> Iterator[Row]:

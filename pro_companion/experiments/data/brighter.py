@@ -13,8 +13,9 @@ import pandas as pd
 
 from ...datasets.base import Dataset
 from .folder import reading, require
-from .texts import SPLITS, Texts, place, tf_idf
+from .texts import Texts, tf_idf
 
+SPLITS = ("train", "dev", "test")
 LABELS = ["anger", "disgust", "fear", "joy", "sadness", "surprise"]
 # The splits, unlike the ratings, hide users' names and web addresses, and have no line breaks.
 UNLIKE = re.compile(r"@<username>|@\w+|##URL##|https?://\S+|\s")
@@ -29,7 +30,7 @@ def _read(file: Path | IO[bytes], columns: list[str]) -> pd.DataFrame:
 
 def texts(split: str) -> Texts:
     """The texts of ``"train"``, ``"dev"`` or ``"test"``, with track A's official labels."""
-    file = require("brighter")[place(split)]
+    file = require("brighter")[SPLITS.index(split)]
     with reading(file, "BRIGHTER"):
         table = _read(file, ["id", "text", *LABELS])
     if (wrong := ~table[LABELS].isin([0, 1]).all(axis=1)).any():

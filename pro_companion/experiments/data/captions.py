@@ -74,8 +74,5 @@ def tags() -> np.ndarray:
 
 def features(device: Device = None) -> tuple[Dataset, Dataset]:
     """The captioned photographs of both parts of ``coco-subset``, with their full labels."""
-    train, test = (
-        Dataset(part.X[kept], part.Y[kept], part.label_names)
-        for kept, part in zip(captioned(), coco.subset_features(device), strict=True)
-    )
+    train, test = map(Dataset.take, coco.subset_features(device), captioned())
     return train, test

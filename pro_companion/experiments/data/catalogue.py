@@ -6,23 +6,20 @@ from functools import lru_cache, partial
 import torch
 
 from ...datasets.base import Dataset
-from . import (
-    brighter,
-    captions,
-    coco,
-    docred,
-    figures,
-    generated,
-    glyphs,
-    mulan,
-    nuswide,
-    scenes,
-    voc,
-)
-from .folder import data_folder
+from ...datasets.loading import load
+from . import brighter, captions, coco, generated, glyphs, nuswide, scenes, texts, voc
+from .folder import SOURCES, check, data_folder, require
 
 Split = tuple[Dataset, Dataset]
-MULAN = mulan.NAMES
+MULAN = [name for name, source in SOURCES.items() if "Mulan" in source.publisher]
+
+
+def _mulan(name: str) -> Split:
+    """One of Tsoumakas et al.'s sets, in its official split; or, with none, a fixed two to one."""
+    *tables, xml = require(name)
+    first, *more = (load(table, labels=str(xml)) for table in tables)
+    train, test = [first, *more] if more else map(first.take, generated.two_to_one(len(first.Y)))
+    return train, test
 
 
 def _without_dev(parts: Callable[[], list[Dataset]]) -> Split:
@@ -34,8 +31,8 @@ _STORED: dict[str, Callable[[], Split]] = {
     "digits": glyphs.two_digits,
     "synthetic": partial(generated.synthetic, classes=20, n=2500),
     **{name: partial(glyphs.multi_glyphs, name) for name in glyphs.SOURCES},
-    **{name: partial(mulan.split, name) for name in MULAN},
-    "docred": partial(_without_dev, docred.features),
+    **{name: partial(_mulan, name) for name in MULAN},
+    "docred": partial(_without_dev, texts.docred),
     "brighter": partial(_without_dev, brighter.features),
 }
 _EXTRACTED: dict[str, Callable[[torch.device | None], Split]] = {
@@ -50,9 +47,9 @@ NAMES = (*_STORED, *_EXTRACTED)
 
 
 @lru_cache(maxsize=1)
-def _remembered(name: str, device: torch.device | None, folder: object) -> Split:
+def _remembered(name: str, device: torch.device | None, place: object) -> Split:
     train, test = _STORED[name]() if name in _STORED else _EXTRACTED[name](device)
-    figures.check(name, train.Y, test.Y)
+    check(name, train.Y, test.Y)
     return train, test
 
 

@@ -1,4 +1,4 @@
-"""The data folder, and the files that each public data set has in it. See :doc:`/book/datasets`."""
+"""The data folder, and what each public data set has in it. See :doc:`/book/datasets`."""
 
 import os
 import tomllib
@@ -8,8 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tarfile import TarError
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
+
+import numpy as np
+
+from ..._support.notices import warn
 
 TABLES = tomllib.loads(Path(__file__).with_name("sources.toml").read_text("utf-8"))
 SHOWN = 3  # Missing paths that a message names. VOC alone has twenty lists a split.
@@ -37,7 +41,7 @@ class Source:
     by_hand: Mapping[str, str] = field(default_factory=dict)
     """How to get each path that no download brings."""
     figures: Mapping[str, Any] = field(default_factory=dict)
-    """What is published about its size, as ``figures.Figures`` takes it."""
+    """What is published about its size: see :class:`Figures`."""
 
     @property
     def size(self) -> str:
@@ -90,3 +94,39 @@ def reading(file: object, kind: str) -> Iterator[None]:
     except DAMAGE as error:
         fault = f"it lacks the key or id {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{file} is not a whole {kind} file: {fault}. Fetch it again.") from error
+
+
+class Figures(NamedTuple):
+    """The size of a data set, with the book's split."""
+
+    train: int
+    test: int
+    labels: int
+    mean: float | None = None
+    """The mean number of labels an example, if it is published for our reading of the labels."""
+    tolerance: float = 0.001
+    """How far the files' mean may be from it. Most are published to three decimals."""
+
+
+FIGURES = {name: Figures(**source.figures) for name, source in SOURCES.items() if source.figures}
+
+
+def check(name: str, train: np.ndarray, test: np.ndarray) -> None:
+    """Warn if the training and test labels differ from the figures of the set called ``name``."""
+    if name not in FIGURES:
+        return
+    expected = FIGURES[name]
+    mean = (np.count_nonzero(train) + np.count_nonzero(test)) / (len(train) + len(test))
+    counts = {
+        "training examples": (len(train), expected.train),
+        "test examples": (len(test), expected.test),
+        "labels": (train.shape[1], expected.labels),
+    }
+    faults = [f"{a:,} {what}, not {b:,}" for what, (a, b) in counts.items() if a != b]
+    if expected.mean is not None and abs(mean - expected.mean) > expected.tolerance:
+        faults.append(f"{mean:.3f} labels an example, not {expected.mean}")
+    if faults:
+        warn(
+            f"These files are not {name} as it is published: they give {'; '.join(faults)}. "
+            "Their results cannot be compared with the book's."
+        )

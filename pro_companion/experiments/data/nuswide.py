@@ -4,8 +4,8 @@ import zipfile
 
 import numpy as np
 
-from ..._support.caller import warn
 from ..._support.devices import Device
+from ..._support.notices import warn
 from ...datasets.base import Dataset
 from ...datasets.images import Photos
 from ...encoders.backbones import frozen
@@ -27,8 +27,6 @@ def _lines(archive: str, member: str) -> list[str]:
 
 def labels(split: str) -> tuple[np.ndarray, list[str]]:
     """The labels of ``"train"`` or ``"test"``, and their names. Rows with no label are kept."""
-    if split not in ("train", "test"):
-        raise ValueError(f"split must be 'train' or 'test', not {split!r}.")
     names = _lines("ConceptsList", "Concepts81.txt")
     columns: list[np.ndarray] = []
     for name in names:

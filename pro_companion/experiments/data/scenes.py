@@ -20,8 +20,6 @@ LABELS = ["plant", "sky", "cloud", "snow", "building", "desert", "mountain", "wa
 
 def _locate(split: str, name: str) -> tuple[Path, list[int]]:
     """A file of the data set, and the 1-based numbers of the photographs in a split."""
-    if split not in ("train", "test"):
-        raise ValueError(f"split must be 'train' or 'test', not {split!r}.")
     path, config = require("ranked-scenes", f"ranked_scenes/{name}", "ranked_scenes/config.json")
     return path, json.loads(config.read_bytes())[split]
 

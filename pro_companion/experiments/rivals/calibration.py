@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
-import torch
-from scipy.optimize import minimize
 from torch import Tensor
+
+from .solver import minimum
 
 LABEL_SPREAD = 1 / 3  # How far a label's own stretch and shift may be expected to depart.
 MIXING_SPREAD = 0.3  # How much a label may be expected to borrow from the others,
 MOST_MIXED = 100  # among so many labels at most.
-TOLERANCE = 0.03  # Nats. No choice turns on less.
-SCALE = 1000  # Nats. Until the loss has fallen by this, SciPy's tolerance is an absolute one.
 
 
 class Calibration:
@@ -46,18 +43,9 @@ class Calibration:
 
     def fit(self, loss: Callable[[Tensor], Tensor]) -> float:
         """Find the most probable numbers, and return their loss plus their prior's."""
-        values: list[float] = []
 
-        def evaluate(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            self.numbers = torch.tensor(flat).to(self.f).requires_grad_()
-            value = loss(self.stretch(self.f) + self.shift)
-            (slope,) = torch.autograd.grad(value, self.numbers)
-            values.append(value.item() + flat @ flat / 2)
-            return (values[-1] - values[0]) / SCALE, (slope.cpu().numpy() + flat) / SCALE
+        def total(numbers: Tensor) -> Tensor:
+            self.numbers = numbers
+            return loss(self.stretch(self.f) + self.shift) + numbers @ numbers / 2
 
-        steps = 20 if self.sizes[1] else 10
-        options = {"maxiter": steps, "maxfun": steps, "ftol": TOLERANCE / SCALE, "gtol": 0}
-        start = np.zeros(len(self.numbers))
-        found = minimize(evaluate, start, jac=True, method="L-BFGS-B", options=options)
-        self.numbers = torch.tensor(found.x).to(self.f)
-        return values[0] + SCALE * found.fun
+        return total(minimum(total, self.numbers)).item()

@@ -71,9 +71,8 @@ def logistic_scores(
 
 def balanced_scores(X: Any, Y: np.ndarray, X_test: Any) -> np.ndarray:
     """Test scores with ``class_weight="balanced"``, and everything else as scikit-learn has it."""
-    scores = np.tile(
-        np.where(Y[0], 99.0, -99.0), (X_test.shape[0], 1)
-    )  # For a label that is constant.
+    constant = np.where(Y[0], 99.0, -99.0)  # For a label that never varies.
+    scores = np.tile(constant, (X_test.shape[0], 1))
     for j in np.flatnonzero(Y.any(0) & ~Y.all(0)):
         model = LogisticRegression(class_weight="balanced", max_iter=1000)
         scores[:, j] = model.fit(X, Y[:, j]).decision_function(X_test)

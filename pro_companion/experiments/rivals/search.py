@@ -87,7 +87,7 @@ class _Trial(NamedTuple):
 def _search(problem: Problem, folds: Folds, objectives: Sequence[Objective], l2: float) -> _Trial:
     def trial(solver: Solver, space: Space, l2: float, last: _Trial | None) -> _Trial:
         theta = solver.minimise(last.theta if last else solver.start, ~folds.held, l2)
-        return _Trial(*folds.blend(solver.held_out(theta, folds.held)), theta, l2, solver, space)
+        return _Trial(*folds.blend(solver.scores(theta)[folds.held]), theta, l2, solver, space)
 
     trials = []
     for space in problem.spaces():
@@ -133,7 +133,7 @@ def fit_smooth(
     weight, bias = best.solver.linear(theta)
     if best.names_weight:  # Calibration would change the balance that the blend has found.
         return folds.named(best.space.scorer(weight, bias), best.names_weight)
-    calibration = Calibration(best.solver.held_out(best.theta, folds.held), by_label=is_whole)
+    calibration = Calibration(best.solver.scores(best.theta)[folds.held], by_label=is_whole)
     calibration.fit(partial(total_loss, best.solver.objective, folds.rows))
     bias = calibration.stretch(bias) + calibration.shift
     return folds.named(best.space.scorer(calibration.stretch(weight), bias), 0)

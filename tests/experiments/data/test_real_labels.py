@@ -9,15 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pro_companion.experiments.data import (
-    brighter,
-    captions,
-    coco,
-    docred,
-    goemotions,
-    nlupp,
-    sources,
-)
+from pro_companion.experiments.data import brighter, captions, coco, sources, texts
+from pro_companion.experiments.data.folder import require
 from tests import layouts
 
 NAMES = ["dog", "hot dog", "person", "bench", "teddy bear", "bear", "cat", "unlisted"]
@@ -83,8 +76,9 @@ def test_docred_is_fetched_and_read(publisher):
     for (remote, _), content in zip(sources.SOURCES["docred"].files, contents, strict=True):
         publisher.serve(remote, content)
     assert not sources.missing(["docred"], download=True)
-    assert docred.texts("dev").texts == ["Alder Weir . It floods"]
-    train, dev, test = docred.features()
+    relations, file, *_ = require("docred")
+    assert texts.read_documents(file, relations).texts[0] == "Alder Weir . It floods"
+    train, dev, test = texts.docred()
     assert [part.Y.tolist() for part in (train, dev, test)] == [
         [[1, 0], [0, 0]],
         [[1, 1]],
@@ -98,7 +92,7 @@ def test_a_damaged_json_file_is_named(tmp_path, content):
     (tmp_path / "names.json").write_text('{"P1": "mayor"}')
     (tmp_path / "bad.json").write_text(content)
     with pytest.raises(ValueError, match=r"bad\.json is not a whole DocRED"):
-        docred.read_documents(tmp_path / "bad.json", tmp_path / "names.json")
+        texts.read_documents(tmp_path / "bad.json", tmp_path / "names.json")
     with pytest.raises(ValueError, match=r"bad\.json is not a whole COCO captions"):
         captions.read_captions(tmp_path / "bad.json")
 
@@ -156,13 +150,13 @@ def test_nlupp_has_its_domains_intents_and_tests_on_the_last_six_folds(publisher
     intents = {name: {"description": f"{name}?", "domain": [d]} for name, d in domains.items()}
     folds = [[{"text": f"no {k}", "intents": ["deny"]}, {"text": "hm"}] for k in range(20)]
     assert fetched(publisher, "hotels", map(json.dumps, [{"intents": intents}, *folds]))
-    train, test = nlupp.split("hotels")
-    assert nlupp.descriptions("hotels") == {"pool": "pool?", "deny": "deny?"}
+    train, test = texts.nlupp("hotels")
+    assert train.label_names == ["pool", "deny"]
     assert len(train.Y) == 28 and test.texts[0] == "no 14"
     assert test.Y[:2].tolist() == [[0, 1], [0, 0]]
 
 
 def test_goemotions_has_several_labels_a_line(publisher):
     assert fetched(publisher, "goemotions", ["joy\nfear\npride", "süß\t0,2\ta\n", "oh\t1\tb\n"])
-    train, test = goemotions.split()
+    train, test = texts.goemotions()
     assert (train.texts, train.Y.tolist(), test.Y.tolist()) == (["süß"], [[1, 0, 1]], [[0, 1, 0]])
