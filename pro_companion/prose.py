@@ -42,11 +42,12 @@ def hardware(*tables: pd.DataFrame) -> None:
 
 def origin(rows: pd.DataFrame) -> None:
     """Print where recorded rows came from."""
-    print(f"{len(rows):,} runs")
+    print(f"{len(rows):,} rows of results")
     if len(book := stand_ins(rows)):
         datasets = ", ".join(book["dataset"].dropna().unique()) if "dataset" in book else ""
         print(f"{len(book):,} of them are the book's, not yours: {datasets}".rstrip(": "))
-    for column in ("command", "commit", "seed", "device", "versions"):
-        values = map(str, rows[column].dropna().convert_dtypes().unique())
+    if "seed" in rows:
+        print(f"{'seeds:':10}{rows['seed'].min():.0f} to {rows['seed'].max():.0f}")
+    for column in ("command", "commit", "device", "versions"):
         separator = "\n" + " " * 10 if column == "command" else ", "
-        print(f"{column + ':':10}{separator.join(values)}")
+        print(f"{column + ':':10}{separator.join(rows[column].dropna().unique())}")
