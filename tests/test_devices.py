@@ -3,10 +3,18 @@ import pytest
 import torch
 
 import pro_companion as pc
-from pro_companion._support.devices import full_precision, network_device, pick_device
+from pro_companion._support.devices import network_device, pick_device
+from pro_companion.encoders import backbones
+from tests import layouts
 from tests.emulation import emulated_gpu
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90a", "sm_100", "sm_120"]
+
+
+@pytest.fixture
+def photo(tmp_path, monkeypatch):
+    layouts.folders(tmp_path, monkeypatch)
+    return layouts.pictures(tmp_path, 1).paths[0]
 
 
 @pytest.mark.parametrize(
@@ -51,9 +59,33 @@ def test_with_apples_gpu_networks_run_there_and_fits_on_the_cpu(monkeypatch):
     assert model.decision_function(np.eye(2)).shape == (2, 2)
 
 
-def test_full_precision_turns_tf32_off_and_leaves_the_rest():
-    cudnn = torch.backends.cudnn
-    with cudnn.flags(enabled=True, deterministic=True, allow_tf32=True):
-        with full_precision():
-            assert not cudnn.allow_tf32 and cudnn.deterministic
-        assert cudnn.allow_tf32
+class Witness(torch.nn.Module):
+    """Gives 1 for each of TF32 and autocast that is on."""
+
+    def forward(self, images):
+        flags = torch.backends.cudnn.conv.fp32_precision == "tf32", torch.is_autocast_enabled("cpu")
+        return torch.tensor([flags] * len(images)).float()
+
+
+def test_features_are_extracted_in_float32_whatever_the_caller_has_set(photo):
+    with torch.autocast("cpu"):
+        assert Witness()([0]).tolist() == [[1, 1]]
+        assert pc.extract_features([photo], Witness(), "cpu").tolist() == [[0, 0]]
+        assert Witness()([0]).tolist() == [[1, 1]]
+    assert torch.backends.cudnn.allow_tf32
+
+
+def test_apples_gpu_reads_the_photographs(photo, monkeypatch):
+    def read(self, paths, device, batch_size):
+        devices.append(device.type)
+        return np.eye(len(paths), 2)
+
+    devices = []
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(backbones.Encoder, "read", read)
+    layouts.small_backbones(monkeypatch)
+    paths = layouts.pictures(photo.parent, 4).paths
+    model = pc.LabelRanker(encoder="resnet18", device="mps")
+    model.fit(paths[:3], pc.Feedback.from_answers(np.eye(3))).predict(paths[3:])
+    pc.extract_features(paths, Witness(), "mps")
+    assert devices == ["mps"] * 3

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import torch
+from torch.backends import cudnn
 
 from .notices import warn
 
@@ -69,22 +70,24 @@ def half_precision(device: torch.device) -> torch.dtype | None:
 
 
 @contextmanager
-def _cudnn(name: str, value: bool) -> Iterator[None]:
+def _setting(owner: object, name: str, value: object) -> Iterator[None]:
     """Set one flag. ``torch.backends.cudnn.flags`` would reset the caller's others."""
-    before = getattr(torch.backends.cudnn, name)
-    setattr(torch.backends.cudnn, name, value)
+    before = getattr(owner, name)
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        setattr(torch.backends.cudnn, name, before)
+        setattr(owner, name, before)
 
 
 def tuned_convolutions() -> AbstractContextManager[None]:
     """Let cuDNN time its algorithms and keep the fastest, unless it was asked to be repeatable."""
-    cudnn = torch.backends.cudnn
-    return _cudnn("benchmark", cudnn.benchmark or not cudnn.deterministic)
+    return _setting(cudnn, "benchmark", cudnn.benchmark or not cudnn.deterministic)
 
 
-def full_precision() -> AbstractContextManager[None]:
-    """Convolve in float32. By default cuDNN rounds to TF32's ten bits, from Ampere on."""
-    return _cudnn("allow_tf32", False)
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Compute in float32. The caller may be in autocast, and cuDNN rounds to TF32 by default."""
+    conv = cudnn.conv  # type: ignore[attr-defined]
+    with torch.autocast(device.type, enabled=False), _setting(conv, "fp32_precision", "ieee"):
+        yield

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from .._support.checks import check_count
-from .._support.devices import Device, pick_device
+from .._support.devices import Device, full_precision, network_device
 from .._support.files import fingerprint
 from ..datasets.base import Dataset
 from ..datasets.images import Location, Photos, checksums, decode_all
@@ -44,7 +44,7 @@ class Encoder(nn.Module):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         # Permuting (n, h, w, 3) moves no memory, and the result is channels-last.
-        images = torch.addcmul(self.shift, pixels, self.scale).permute(0, 3, 1, 2)
+        images = torch.addcmul(self.shift, pixels.float(), self.scale).permute(0, 3, 1, 2)
         return self.body(images).flatten(1)
 
     @torch.no_grad()
@@ -52,7 +52,7 @@ class Encoder(nn.Module):
         """The features of some image files, in full precision. The network moves to ``device``."""
         pixels = torch.from_numpy(decode_all(paths, self.size)).to(device)
         self.to(device).to(memory_format=torch.channels_last)
-        with torch.autocast(device.type, enabled=False):
+        with full_precision(device):
             return torch.cat([self(x) for x in pixels.split(batch_size)]).cpu().numpy()
 
 
@@ -207,7 +207,7 @@ def extract_features(
         Features of shape (n, d).
     """
     backbone = backbone if isinstance(backbone, Backbone) else Backbone(backbone)
-    device = pick_device(device)
+    device = network_device(device)
     check_count(batch_size, "batch_size", 1)
     sums = checksums(paths)
     paths = list(paths)

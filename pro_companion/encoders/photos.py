@@ -11,6 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from .._support.devices import full_precision
 from .._support.files import fingerprint
 from ..datasets.images import Location, checksums
 from .backbones import IMAGENET, Encoder, with_decoding
@@ -127,6 +128,6 @@ class _Reader:
             truncation=True,
             return_tensors="pt",
         )
-        with torch.autocast(device.type, enabled=False):
+        with full_precision(device):
             pooled = self.tower.to(device)(tokens["input_ids"].to(device)).pooler_output
             return nn.functional.normalize(self.projection.to(device)(pooled)).cpu().numpy()

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from sklearn.preprocessing import normalize
 
+from .._support.devices import full_precision
 from .._support.files import fingerprint
 from .sources import EncoderError, Source, library
 from .store import remembered
@@ -57,7 +58,8 @@ class TextEncoder:
         )
         keys = list(map(fingerprint, ordered))
         identity = f"{self.checksum} {self.preprocessing}"
-        X = remembered(identity, ordered, keys, encode, keep)[np.argsort(order)]
+        with full_precision(device):
+            X = remembered(identity, ordered, keys, encode, keep)[np.argsort(order)]
         if len(texts) == len(pieces):
             return X
         starts = np.cumsum([0, *map(len, pieces[:-1])])

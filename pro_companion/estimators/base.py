@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._support import limits
 from .._support.checks import check_count
-from .._support.devices import Device, pick_device
+from .._support.devices import Device, network_device, pick_device
 from .._support.names import as_text, index_of
 from ..encoders.maps import Matrix
 from ..feedback import Feedback
@@ -173,7 +173,7 @@ class Ranker(BaseEstimator):
             items = Items(len(raw), index_of(X), raw)
             is_blank = np.array([not as_text(item) and encoding.reads_texts for item in raw], bool)
             filled = ["?" if blank else item for item, blank in zip(raw, is_blank, strict=True)]
-            X = features = encoding.features(filled, pick_device(self.device))
+            X = features = encoding.features(filled, network_device(self.device))
             matrix = inputs.feature_matrix(features)
             base = encoding.name_scores(features)
         validate_data(self, _columns(X, matrix), reset=False, skip_check_array=True)

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._support.devices import pick_device
+from .._support.devices import network_device
 from .._support.names import column_names, index_of
 from ..encoders.photos import checked_paths
 from ..encoders.pretrained import Record
@@ -152,7 +152,7 @@ class LabelRanker(ReportingRanker):
         self._encoding = encoding
         if self.finetune and self._fine_tune(encoding, raw_items(X), feedback, base):
             return
-        features = encoding.fit(X, pick_device(self.device))
+        features = encoding.fit(X, network_device(self.device))
         start = encoding.name_scores(features) if base is None else base
         self._fit(features, feedback, start, kernel=self.kernel.replace("auto", "linear"))
 
@@ -167,7 +167,7 @@ class LabelRanker(ReportingRanker):
         if self.method != "auto" or self.kernel == "gaussian":
             raise ValueError("finetune needs method='auto', and no Gaussian kernel.")
         paths = checked_paths(items)
-        device = pick_device(self.device)
+        device = network_device(self.device)
         rng = self._rng()
         kept, held = plan.split(feedback, rng)
         rest = np.setdiff1d(np.arange(len(paths)), held)

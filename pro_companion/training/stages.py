@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from .._support.checks import check_count
-from .._support.devices import full_precision
 from ..datasets.images import Location, checksums
 from ..encoders.backbones import Encoder, with_decoding
 from ..encoders.store import BATCH, remembered
@@ -97,6 +96,5 @@ class Stem:
         sums = checksums(paths)
         encoder = copy.deepcopy(self.encoder)  # Reading moves it to the device.
         encode = partial(encoder.read, device=device, batch_size=BATCH)
-        with full_precision():
-            values = remembered(with_decoding(self.identity), paths, sums, encode, keep=True)
+        values = remembered(with_decoding(self.identity), paths, sums, encode, keep=True)
         return Activations(torch.from_numpy(values).to(device), sums)

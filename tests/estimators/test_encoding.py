@@ -511,3 +511,11 @@ def test_a_real_encoder_of_photographs_knows_the_names():
     paths = load_sample_images().filenames
     model = fitted("google/siglip-base-patch16-224", ["flower", "pagoda"], paths)
     assert model.rank_labels(paths, 1) == [["pagoda"], ["flower"]]
+
+
+def test_a_callers_autocast_never_reaches_the_cache(reader):
+    encoding = Encoding.open(reader)
+    plain = encoding.features(TEXTS, torch.device("cpu"))
+    with torch.autocast("cpu", torch.bfloat16):
+        encoding.fit(TEXTS, torch.device("cpu"))
+    assert encoding.features(TEXTS, torch.device("cpu")).equals(plain)
