@@ -32,8 +32,10 @@ class Curves(NamedTuple):
         half = ((tagged.sum() + 1) / len(tagged)).clamp(max=1) / 2
         tagged = tagged + half * expected / expected.sum(1, keepdim=True)
         size = BLOCK // (len(C) * len(Z))
-        parts = map(_fit, tagged[:, None].split(size), untagged[:, None].split(size))
-        return cls(*(torch.cat(part)[..., 0] for part in zip(*parts, strict=True)))
+        curves = torch.empty(3, len(tagged), len(C), 1)  # Kept parts would pin the freed memory.
+        for labels in torch.arange(len(tagged)).split(size):
+            curves[:, labels] = torch.stack(_fit(tagged[labels, None], untagged[labels, None]))
+        return cls(*curves[..., 0])
 
 
 def _fit(tagged: Tensor, untagged: Tensor) -> tuple[Tensor, Tensor, Tensor]:

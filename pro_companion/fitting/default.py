@@ -47,6 +47,7 @@ def fit(
         tags = feedback.only(feedback.kind == Kind.TAG)
         first = propagate(problem, priors[0], tags, sweeps=problem.settings.sweeps // 2)
         propensity = propensities.estimate(feedback, first.blocks(), problem.settings)
+        del first  # It holds a site for every cell.
 
     candidates = [propagate(problem, prior, feedback, propensity) for prior in priors]
     best = int(len(candidates) > 1 and candidates[1].criterion() > candidates[0].criterion())

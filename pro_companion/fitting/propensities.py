@@ -36,14 +36,14 @@ def pooled(evidence: Tensor, centres: Tensor, spread: float) -> tuple[Tensor, Te
     Prior k puts label j at ``centres[k, j]``, give or take ``spread``.
     """
     likelihood = evidence.softmax(1)
-    fits = []
-    means = []
-    for some in centres.split(1 + BLOCK // evidence.numel()):
-        prior = _student((LOGITS - some[..., None]) / spread)
+    fits = torch.empty_like(centres)  # Made at once, as kept parts would pin the freed memory.
+    means = torch.empty_like(centres)
+    for some in torch.arange(len(centres)).split(1 + BLOCK // evidence.numel()):
+        prior = _student((LOGITS - centres[some, :, None]) / spread)
         joint = prior / prior.sum(2, keepdim=True) * likelihood
-        fits.append(joint.sum(2).log())
-        means.append(joint @ LOGITS / joint.sum(2))
-    return torch.cat(fits), torch.cat(means)
+        fits[some] = joint.sum(2).log()
+        means[some] = joint @ LOGITS / joint.sum(2)
+    return fits, means
 
 
 def from_tags(evidence: Tensor, rates: Tensor, settings: Settings) -> Tensor:
@@ -108,12 +108,10 @@ def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> Tensor:
         place = level + len(Z) * (q * state + torch.arange(q))
         counts.view(-1).index_add_(0, place.flatten(), weight.expand_as(z).flatten())
         graph = Graph.of(block.only(block.kind != Kind.TAG))
-        cell = graph.cell
-        graph = graph._replace(
-            cell=torch.arange(len(cell)), tagged=state.flatten()[cell], tagging=False
-        )
-        asked.append(_Asked(graph, z.flatten()[cell], weight[cell // q, 0]))
-
+        if len(cell := graph.cell):
+            nodes = torch.arange(len(cell))
+            graph = graph._replace(cell=nodes, tagged=state.flatten()[cell], tagging=False)
+            asked.append(_Asked(graph, z.flatten()[cell], weight[cell // q, 0]))
     curves = Curves.of(counts[1], counts[0])
     rates = torch.from_numpy(feedback.tag_rates()).float()
     guess = from_tags(curves.evidence, rates, settings)
@@ -122,7 +120,7 @@ def estimate(feedback: Feedback, scores: Scores, settings: Settings) -> Tensor:
     found = logits = guess
     common = LOGITS - LOGITS.mean()
     of_common = _student(common / settings.guess_error).log()
-    for _ in range(PASSES * (feedback.kind != Kind.TAG).any()):
+    for _ in range(PASSES if asked else 0):
         evidence = torch.stack([part.evidence(curves, logits, noise) for part in asked]).sum(0)
         noise.update()
         fits, means = pooled(evidence, guess + common[:, None], settings.guess_error)
