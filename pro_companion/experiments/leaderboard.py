@@ -28,7 +28,8 @@ MILD = "mild 50%"  # Each label's propensity is uniform on 0.1 to 0.9.
 ONE = "one tag"
 SINGLE_POSITIVE = [*single_positive.CONVERGED, *single_positive.BY_EPOCHS]
 _RIVALS = " ".join([*SINGLE_POSITIVE, "balanced"])
-_BLIND = f"auto baseline method-3/naive scikit-learn {_RIVALS}"
+_BY_OWN_LOSS = " ".join(single_positive.BY_OWN_LOSS)
+_BLIND = f"auto baseline method-3/naive scikit-learn {_RIVALS} {_BY_OWN_LOSS}"
 _USUAL = "auto baseline method-3 scikit-learn assume-negative weak-negative entropy"
 ENTRANTS = {
     ONE: f"{_BLIND} auto/full-labels",

@@ -113,12 +113,14 @@ CONVERGED: dict[str, Callable[[int], list[Callable[[Tensor, Tensor], Tensor]]]] 
     "hill": lambda q: [partial(hill, margin=margin) for margin in (1, 0.5)],
 }
 """From the number of labels to each loss, at the settings that are tried."""
+BY_OWN_LOSS = [f"{name}/own-loss" for name in ("assume-negative", "weak-negative", "entropy")]
+"""The mAP of few tags is noisy, so these choose the penalty by their own held-out loss."""
 BY_EPOCHS = {"role": (1.5, 3), "large-loss": (0.0005, 0.002)}
 """The labels that an item is expected to have; and the share that each epoch rejects more."""
 
 
 def fit(method: str, problem: Problem, tags: np.ndarray, base: np.ndarray | None = None) -> Scorer:
-    """That rival, tuned by the mAP of held-out tags."""
+    """That rival, tuned by the mAP of held-out tags; or, at one setting, by its own loss."""
     s = torch.tensor(tags, dtype=torch.float32, device=problem.device)
     folds = Folds(problem, partial(tags_map, s), base)
     if method in BY_EPOCHS:
@@ -127,4 +129,7 @@ def fit(method: str, problem: Problem, tags: np.ndarray, base: np.ndarray | None
     def objective(loss: Callable[[Tensor, Tensor], Tensor]) -> Objective:
         return Objective(lambda f, s, surrogate: loss(f, s), "log", (s,))
 
-    return fit_smooth(problem, list(map(objective, CONVERGED[method](problem.q))), folds)
+    objectives = list(map(objective, CONVERGED[method.partition("/")[0]](problem.q)))
+    if method in BY_OWN_LOSS:
+        return fit_smooth(problem, [objectives[len(objectives) // 2]])
+    return fit_smooth(problem, objectives, folds)
