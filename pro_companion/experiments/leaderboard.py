@@ -130,7 +130,8 @@ def _experiment(summary: str, datasets: Iterable[str], methods: str, **axes: Any
     grid = {"dataset": list(datasets), **axes, "method": methods.split(), "seed": range(5)}
     losses = PU_METHODS if axes else PRO_METHODS
     others = [*losses, "full-labels", "frequency", "auto/full-labels", "auto/linear"]
-    choices = {"method": others + [f"converged/{loss}" for loss in losses]}
+    others += [f"converged/{loss}" for loss in losses]
+    choices = {"method": others, "deficit": list(ENTRANTS)}
     if "names" in axes or not axes:
         choices["dataset"] = list(encoded.ENCODERS if axes else K | LATER | UNTOUCHED)
     extras = ("photos", "text") if "names" in axes else ()
