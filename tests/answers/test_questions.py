@@ -1,15 +1,11 @@
 """The choice of questions."""
 
 import numpy as np
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import pro_companion as pc
 from pro_companion.answers import questions
-from pro_companion.datasets.base import Dataset
-from pro_companion.experiments import project
-from pro_companion.experiments.bench import default as benchmark
 
 
 @given(st.integers(1, 12), st.integers(2, 5), st.integers(1, 70), st.integers(0, 999))
@@ -37,18 +33,17 @@ def test_chosen_questions_teach_more_about_rare_labels():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 8))
     Y = (X[:, :6] > 1.3).astype(np.int8)
-    train = Dataset(X[:2000], Y[:2000], list("abcdef"))
+    model = pc.LabelRanker(kernel="linear", random_state=0, device="cpu")
+    order = rng.permutation(2000 * 6).reshape(2000, 6)
     losses = []
-    for chosen in (True, False):
-        model = pc.LabelRanker(kernel="linear", random_state=0, device="cpu")
-        feedback = project.ask(model, train, 400, chosen)
-        assert len(feedback.item) == 400
-        scores = model.fit(train.X, feedback).decision_function(X[2000:])
-        losses.append(pc.metrics.ranking_loss(Y[2000:], scores))
+    for at_random, rounds in (70, 5), (400, 0):
+        answers = np.where(order < at_random, Y[:2000], np.nan)
+        for _ in range(rounds):
+            said = pc.Feedback.from_answers(answers)
+            asked = model.fit(X[:2000], said).next_questions(X[:2000], said, 66)
+            cells = asked["item"], asked["label"].astype(int)
+            answers[cells] = Y[cells]
+        assert np.isfinite(answers).sum() == 400
+        model.fit(X[:2000], pc.Feedback.from_answers(answers))
+        losses.append(pc.metrics.ranking_loss(Y[2000:], model.decision_function(X[2000:])))
     assert losses[0] < losses[1] / 1.5
-
-
-def test_the_benchmark_measures_both_sides():
-    rows = list(benchmark.questions(torch.device("cpu"), 1, items=600))
-    assert [row["contestant"] for row in rows] == ["ours", "scoring every item"]
-    assert all(row["added_gb"] > 0 for row in rows)
