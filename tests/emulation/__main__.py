@@ -18,7 +18,7 @@ SHORT = {"seed": 0, "epochs": 1, "steps": 1, "size": 64}  # AlexNet takes no sma
 ENDS = ("K", "deficit")
 FIRST = ("labels", "classes", "features", "prominence", "height")
 MOST_DATASETS = 2
-SLOW = ("corel5k", "corel16k")  # These, and a leaderboard's later sets, would take an hour.
+SLOW = ("corel5k", "corel16k", "docred")  # With a leaderboard's later sets, they take an hour.
 OPTIONAL = {
     "crowd": ["crowdkit"],
     "timm": ["timm"],
