@@ -44,12 +44,12 @@ def _cuda(capability: tuple[int, int]) -> dict[str, object]:
         "mem_get_info": (MEMORY, MEMORY),
         "get_rng_state": None,
         "set_rng_state": None,
-        "Stream": stream,
         "current_stream": stream,
         "stream": nullcontext(),
         "device": nullcontext(),
     }
     return {name: _answer(value) for name, value in answers.items()} | {
+        "Stream": type("Stream", (), {"__new__": _answer(stream)}),  # Annotations need a class.
         "CUDAGraph": Graph,
         "graph": Graph.capture,
         "synchronize": lambda device=None: state.refuse_in_capture("synchronize"),
